@@ -1,0 +1,47 @@
+"""The MTAs last for the whole run. Each test starts the Weir that it needs."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from harness.mail import Mail
+from harness.mta import Mta
+from harness.network import is_isolated
+from harness.postfix import Postfix
+from harness.sendmail import Sendmail
+from harness.weir import BINARY
+
+
+def pytest_sessionstart() -> None:
+    if not is_isolated():
+        raise pytest.UsageError("these tests need root and a private network: use tests/e2e/run")
+    if not BINARY.is_file():
+        raise pytest.UsageError(f"there is no {BINARY}: run `cargo build --release`, or set WEIR")
+
+
+@pytest.fixture(scope="session")
+def postfix() -> Iterator[Postfix]:
+    with Postfix() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sendmail() -> Iterator[Sendmail]:
+    with Sendmail() as server:
+        yield server
+
+
+@pytest.fixture(params=["postfix", "sendmail"])
+def mta(request: pytest.FixtureRequest) -> Mta:
+    server: Mta = request.getfixturevalue(request.param)
+    return server
+
+
+@pytest.fixture
+def ham() -> Mail:
+    return Mail.sample("ham")
+
+
+@pytest.fixture
+def phish() -> Mail:
+    return Mail.sample("phish")

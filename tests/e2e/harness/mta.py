@@ -1,0 +1,90 @@
+"""What Postfix and Sendmail have in common: SMTP in, and a folder of delivered mail out."""
+
+import re
+import smtplib
+import socket
+from abc import abstractmethod
+from dataclasses import replace
+from pathlib import Path
+
+from .mail import Mail
+from .network import LOOPBACK, free_port
+from .server import PATIENCE_SECONDS, Server
+
+DOMAIN = "example.com"
+HOST_NAME = f"mx.{DOMAIN}"
+SENDER = "sender@example.org"
+RECIPIENT = f"reader@{DOMAIN}"
+
+
+class Client(smtplib.SMTP):
+    """A refusal of the message itself raises `smtplib.SMTPDataError`."""
+
+    def __init__(self, port: int, source: str = LOOPBACK):
+        super().__init__(LOOPBACK, port, "client.example.org", PATIENCE_SECONDS, (source, 0))
+        assert self.sock
+        # Any stall that a benchmark shows must be the servers' own.
+        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.ehlo()
+
+    def begin(self, sender: str = SENDER, recipient: str = RECIPIENT) -> None:
+        for code, text in (self.mail(sender), self.rcpt(recipient)):
+            if code != 250:
+                raise smtplib.SMTPResponseException(code, text)
+
+    def finish(self, mail: Mail) -> str:
+        """Returns the queue id."""
+        code, text = self.data(mail.on_the_wire())
+        if code != 250:
+            raise smtplib.SMTPDataError(code, text)
+        queued = re.search(r"(?<=queued as )\w+|\w+(?= Message accepted)", text.decode())
+        assert queued, text
+        return queued[0]
+
+    def submit(self, mail: Mail) -> str:
+        self.begin()
+        return self.finish(mail)
+
+
+class Mta(Server):
+    def __init__(self) -> None:
+        self.port = free_port()
+
+    @property
+    def inbox(self) -> Path:
+        """A Maildir, which takes the mail of every recipient."""
+        return self.directory / "inbox"
+
+    @abstractmethod
+    def connect(self) -> Client:
+        """A session that the milter sees as coming from outside."""
+
+    @abstractmethod
+    def held(self) -> list[str]:
+        """The queue ids in the hold queue."""
+
+    @abstractmethod
+    def release(self, queue_id: str) -> None:
+        """Delivers a held message, as an admin would."""
+
+    def send(self, mail: Mail) -> str:
+        """Returns the queue id."""
+        with self.connect() as client:
+            return client.submit(mail)
+
+    def deliver(self, mail: Mail) -> Mail:
+        return self.delivered(self.send(mail))
+
+    def delivered(self, queue_id: str) -> Mail:
+        return self.wait_for(f"the delivery of {queue_id}", lambda: self.find(queue_id))
+
+    def find(self, queue_id: str) -> Mail | None:
+        """The message if it is in the inbox, less the trace fields that this MTA added."""
+        stamp = re.compile(rb"Received:.*\sid %b\b" % queue_id.encode(), re.DOTALL)
+        for file in self.inbox.glob("new/*"):
+            mail = Mail.parse(file.read_bytes())
+            others = tuple(field for field in mail.fields if not stamp.match(field))
+            if others != mail.fields:
+                mail = replace(mail, fields=others)
+                return mail.without("Return-Path", "X-Original-To", "Delivered-To")
+        return None
