@@ -1,0 +1,99 @@
+//! The command line.
+
+mod config;
+mod eval;
+mod scan;
+mod train;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+
+use crate::{config::Settings, daemon};
+
+/// A mail filter for Postfix and Sendmail that catches spam and phishing as they arrive.
+#[derive(Parser)]
+#[command(
+    name = "weir",
+    version,
+    after_help = "Any setting can also be given as WEIR_SECTION__KEY in the environment."
+)]
+pub struct Cli {
+    /// The settings file [default: /etc/weir/weir.toml, if it is there]
+    #[arg(long, short, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the milter, with metrics and health checks over HTTP
+    ///
+    /// SIGHUP reloads the settings and the model. SIGTERM finishes the messages under way and stops.
+    Serve,
+    /// Score stored mail
+    Scan(scan::Arguments),
+    /// Build a model bundle from labelled mail
+    Train(train::Arguments),
+    /// Measure a model on labelled mail
+    Eval(eval::Arguments),
+    /// Check or show the settings
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        self.dispatch().unwrap_or_else(|error| {
+            // A reader such as `head` has seen all that it wanted.
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+            {
+                return ExitCode::SUCCESS;
+            }
+            complain(&error);
+            ExitCode::FAILURE
+        })
+    }
+
+    fn dispatch(self) -> Result<ExitCode> {
+        let file = self.config.as_deref();
+        if !matches!(self.command, Command::Serve) {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(std::thread::available_parallelism()?.get())
+                .build_global()?;
+        }
+        match self.command {
+            Command::Serve => daemon::run(self.config)?,
+            Command::Scan(arguments) => return scan::run(&arguments, Settings::load(file)?),
+            Command::Train(arguments) => train::run(arguments, &Settings::load(file)?)?,
+            Command::Eval(arguments) => eval::run(arguments, Settings::load(file)?)?,
+            Command::Config(command) => config::run(&command, file)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn complain(error: &anyhow::Error) {
+    eprintln!("weir: {error:#}");
+}
+
+fn write_json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Text from mail must not reach a terminal as control codes, nor reorder the line it is on.
+fn printable(text: &str) -> String {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    text.replace(is_unsafe, "\u{FFFD}")
+}

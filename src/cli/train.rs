@@ -1,0 +1,125 @@
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, Result};
+
+use super::{scan::Line, write_json_line};
+use crate::{
+    config::Settings,
+    context::Context,
+    filter::Verdict,
+    model::{Bundle, Runtime, WordVectors},
+    policy::{Category, Policy},
+    train::{self, Catalogue, Places, Unseen, corpus},
+};
+
+/// Where labelled mail is. Each place may be a folder, an mbox or a Maildir.
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct Labelled {
+    /// Folders that hold ham/, spam/ and phish/
+    #[arg(value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// More good mail: a folder, mbox or Maildir
+    #[arg(long, value_name = "PATH")]
+    ham: Vec<PathBuf>,
+    /// More spam
+    #[arg(long, value_name = "PATH")]
+    spam: Vec<PathBuf>,
+    /// More phishing
+    #[arg(long, value_name = "PATH")]
+    phish: Vec<PathBuf>,
+}
+
+impl Labelled {
+    pub fn places(self) -> Result<Places> {
+        let named =
+            [(Category::Ham, self.ham), (Category::Spam, self.spam), (Category::Phish, self.phish)];
+        let named = named
+            .into_iter()
+            .flat_map(|(label, paths)| paths.into_iter().map(move |path| (label, path)));
+        let mut places = Places(named.collect());
+        self.folders.iter().try_for_each(|folder| places.add_folder(folder))?;
+        Ok(places)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    mail: Labelled,
+    /// Where to write the bundle
+    #[arg(long, short, value_name = "BUNDLE")]
+    out: PathBuf,
+    /// The same mail and seed give the same bundle
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// A list of each message's source and group, for stricter folds (see docs/training.md)
+    #[arg(long, value_name = "FILE")]
+    catalogue: Vec<PathBuf>,
+    /// Word vectors for the LSTM, in fastText's text format [default: the shipped model's]
+    #[arg(long, value_name = "FILE")]
+    word_vectors: Option<PathBuf>,
+    /// Also write each message's out-of-fold verdict here, as `scan --json` would
+    #[arg(long, value_name = "FILE")]
+    scores: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments, settings: &Settings) -> Result<()> {
+    let mut catalogue = Catalogue::default();
+    arguments.catalogue.iter().try_for_each(|file| catalogue.add_file(file))?;
+    let vectors =
+        arguments.word_vectors.as_deref().map_or_else(Bundle::shipped_vectors, read_vectors)?;
+    let backend = Runtime::choose(&settings.model.onnx_runtime)?;
+    let places = arguments.mail.places()?;
+    // Written beside its place and then moved, so that a reload never meets half a bundle.
+    // It is opened now so that a wrong path fails before the work and not after.
+    let cannot_write = || format!("cannot write {}", arguments.out.display());
+    let folder =
+        std::path::absolute(&arguments.out)?.parent().map(Path::to_owned).unwrap_or_default();
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+    let mut draft = tempfile::Builder::new()
+        .permissions(permissions)
+        .tempfile_in(folder)
+        .with_context(cannot_write)?;
+
+    let samples =
+        corpus::load(&places, &catalogue, settings, &train::progress("Reading mail", None))?;
+    let (bundle, report) = train::train(samples, vectors, backend, arguments.seed)?;
+    draft.write_all(&bundle.encode()?).with_context(cannot_write)?;
+    draft.persist(&arguments.out).with_context(cannot_write)?;
+
+    if let Some(file) = &arguments.scores {
+        write_scores(file, &report.messages)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    let mut out = io::stdout().lock();
+    if arguments.json {
+        return Ok(write_json_line(&mut out, &report)?);
+    }
+    let megabytes = fs::metadata(&arguments.out)?.len() as f64 / 1e6;
+    Ok(writeln!(out, "{report}\nWrote {} ({megabytes:.1} MB).", arguments.out.display())?)
+}
+
+fn read_vectors(file: &Path) -> Result<WordVectors> {
+    let vectors = File::open(file)
+        .map_err(Into::into)
+        .and_then(|file| WordVectors::parse(BufReader::new(file)));
+    vectors.with_context(|| format!("cannot read the word vectors in {}", file.display()))
+}
+
+fn write_scores(file: &Path, messages: &[Unseen]) -> io::Result<()> {
+    let policy = Policy { settings: &Settings::default(), context: &Context::default() };
+    let mut out = BufWriter::new(File::create(file)?);
+    for message in messages {
+        let verdict = Verdict::new(message.score.clone(), &policy, || message.leans_to_phishing);
+        write_json_line(&mut out, &Line { path: &message.name, verdict: &verdict })?;
+    }
+    out.flush()
+}

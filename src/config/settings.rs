@@ -1,0 +1,111 @@
+//! Every setting and its default. config/weir.toml explains them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{List, Network};
+use crate::milter::Address;
+
+/// Declares a section, with each default beside its key.
+macro_rules! section {
+    ($name:ident { $($key:ident: $kind:ty $(= $default:expr)?),* $(,)? }) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            $(pub $key: $kind,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: section!(@or_empty $($default)?),)* }
+            }
+        }
+    };
+    (@or_empty) => { Default::default() };
+    (@or_empty $default:expr) => { $default };
+}
+
+section!(Settings {
+    milter: Milter,
+    http: Http,
+    thresholds: Thresholds,
+    actions: Actions,
+    quarantine: Quarantine,
+    outgoing: Outgoing,
+    model: Model,
+    auth: Auth,
+    limits: Limits,
+    log: Log,
+});
+
+section!(Milter {
+    listen: Address = Address::Tcp("127.0.0.1:8895".into()),
+    socket_mode: String = "660".into(),
+    socket_group: Option<String>,
+});
+
+section!(Http { listen: String = "127.0.0.1:8896".into() });
+
+section!(Thresholds {
+    tag: f32 = 5.0,
+    quarantine: f32 = 10.0,
+    reject: Option<f32>,
+});
+
+section!(Actions {
+    dry_run: bool,
+    subject_prefix: String,
+    reject_message: String = "Message rejected as spam or phishing".into(),
+});
+
+section!(Quarantine { mode: QuarantineMode });
+
+section!(Outgoing {
+    trusted_networks: List<Network>,
+    reject: Option<f32>,
+});
+
+section!(Model {
+    path: Option<PathBuf>,
+    cascade: bool = true,
+    onnx_runtime: String = "auto".into(),
+});
+
+section!(Auth { dns: bool = true });
+
+section!(Limits {
+    connections: u32 = 4000,
+    message_mib: u32 = 50,
+    held_mib: u32 = 512,
+    scan_ms: u32 = 5000,
+    idle_seconds: u32 = 7210,
+    drain_seconds: u32 = 30,
+});
+
+section!(Log { format: LogFormat, level: LogLevel });
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum QuarantineMode {
+    #[default]
+    Tag,
+    Mta,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    #[default]
+    Info,
+}

@@ -1,0 +1,44 @@
+//! All that is known about a message apart from its bytes.
+
+use std::net::IpAddr;
+
+use strum::{EnumIter, IntoStaticStr};
+
+use crate::{limit::Limit, message::Message};
+
+/// The default is stored mail: inbound, from an unknown client.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// The envelope sender, which is empty for a bounce. `None` takes it from Return-Path.
+    pub sender: Option<String>,
+    pub recipients: Vec<String>,
+    pub client: Option<IpAddr>,
+    pub origin: Origin,
+    /// Limits that the message ran into on its way in.
+    pub limits: Vec<Limit>,
+}
+
+impl Context {
+    pub fn sender_of<'a>(&'a self, message: &'a Message) -> &'a str {
+        self.sender.as_ref().or(message.headers.return_path.as_ref()).map_or("", String::as_str)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    #[default]
+    Inbound,
+    /// From a user who logged in.
+    Authenticated,
+    /// From one of the site's own networks.
+    Trusted,
+    /// From this machine.
+    Local,
+}
+
+impl Origin {
+    pub fn is_outgoing(self) -> bool {
+        self != Self::Inbound
+    }
+}

@@ -1,0 +1,119 @@
+//! What the MTA is told to do about a verdict.
+
+use data_encoding::BASE64;
+
+use crate::{
+    config::{QuarantineMode, Settings},
+    filter::Verdict,
+    message::Fields,
+    milter::{Edits, Outcome},
+    policy::Action,
+};
+
+const SPAM_FLAG: &str = "X-Spam-Flag";
+const SPAM_STATUS: &str = "X-Spam-Status";
+const VERDICT: &str = "X-Weir-Verdict";
+const REASONS: &str = "X-Weir-Reasons";
+const DRY_RUN: &str = "X-Weir-Dry-Run";
+/// Any of these that a message arrives with is a forgery, or another site's opinion.
+pub const OWN_HEADERS: &[&str] = &[SPAM_FLAG, SPAM_STATUS, VERDICT, REASONS, DRY_RUN];
+
+pub struct Delivery<'a> {
+    pub raw: &'a [u8],
+    /// How many there are of each of [`OWN_HEADERS`].
+    pub copies: &'a [u32],
+    pub outgoing: bool,
+}
+
+pub fn outcome(verdict: &Verdict, delivery: &Delivery, settings: &Settings) -> Outcome {
+    let actions = &settings.actions;
+    let mut edits = Edits::default();
+    for (&name, &copies) in OWN_HEADERS.iter().zip(delivery.copies) {
+        if !actions.dry_run || name.starts_with("X-Weir-") {
+            edits.delete.extend((1..=copies).map(|index| (name, index)));
+        }
+    }
+    if verdict.action == Action::Reject && !actions.dry_run {
+        return Outcome::Reject(actions.reject_message.clone());
+    }
+    if delivery.outgoing {
+        return Outcome::Deliver(edits);
+    }
+    let summary = format!(
+        "{}; category={}; score={:.2}",
+        verdict.action.name(),
+        verdict.category.name(),
+        verdict.score
+    );
+    let reasons =
+        verdict.reasons.iter().map(|reason| format!("{}={:.2}", reason.name, reason.points));
+    edits.insert = vec![(VERDICT, summary.clone()), (REASONS, folded_list(String::new(), reasons))];
+    if actions.dry_run {
+        edits.insert.push((DRY_RUN, "yes".into()));
+        return Outcome::Deliver(edits);
+    }
+    edits.insert.insert(0, (SPAM_STATUS, spam_status(verdict, settings.thresholds.tag)));
+    if verdict.action != Action::Accept {
+        edits.insert.insert(0, (SPAM_FLAG, "YES".into()));
+        edits.change.extend(
+            prefixed_subject(delivery.raw, actions.subject_prefix.trim())
+                .map(|value| ("Subject", value)),
+        );
+    }
+    match (verdict.action, settings.quarantine.mode) {
+        (Action::Quarantine, QuarantineMode::Mta) => {
+            Outcome::Hold(edits, format!("Weir: {summary}"))
+        }
+        _ => Outcome::Deliver(edits),
+    }
+}
+
+/// In SpamAssassin's form. Dovecot's spamtest expects one decimal.
+fn spam_status(verdict: &Verdict, required: f32) -> String {
+    // Rounding must not lift good mail to the threshold.
+    let (answer, score) = match verdict.action {
+        Action::Accept if verdict.score < required => ("No", verdict.score.min(required - 0.1)),
+        Action::Accept => ("No", verdict.score),
+        _ => ("Yes", verdict.score),
+    };
+    let start = format!("{answer}, score={score:.1} required={required:.1} tests=");
+    folded_list(start, verdict.reasons.iter().map(|reason| reason.name))
+}
+
+fn folded_list(mut value: String, items: impl Iterator<Item = impl AsRef<str>>) -> String {
+    const LINE: usize = 76;
+    let mut column = SPAM_STATUS.len() + 2 + value.len();
+    for (position, item) in items.enumerate() {
+        let item = item.as_ref();
+        if position > 0 {
+            value.push(',');
+            if column + item.len() > LINE {
+                value.push_str("\n\t");
+                column = 1;
+            }
+        }
+        value.push_str(item);
+        column += item.len() + 1;
+    }
+    value
+}
+
+/// The subject's own bytes stay as they are, encoded words and folds included.
+fn prefixed_subject(raw: &[u8], prefix: &str) -> Option<Vec<u8>> {
+    if prefix.is_empty() {
+        return None;
+    }
+    let subject = Fields::new(raw).find(|field| field.is("Subject"));
+    if subject.is_some_and(|subject| subject.text().starts_with(prefix)) {
+        return None;
+    }
+    let value = subject.map_or(&[][..], |subject| subject.value.trim_ascii());
+    let prefix = match (prefix.is_ascii(), value.starts_with(b"=?")) {
+        (true, _) => prefix.to_owned(),
+        // The space between two encoded words is not shown.
+        (false, true) => format!("=?UTF-8?B?{}?=", BASE64.encode(format!("{prefix} ").as_bytes())),
+        (false, false) => format!("=?UTF-8?B?{}?=", BASE64.encode(prefix.as_bytes())),
+    };
+    let gap = if value.len() > 900 { "\n " } else { " " };
+    Some([prefix.as_bytes(), gap.as_bytes(), value].concat())
+}

@@ -1,0 +1,37 @@
+//! What kind of service a host belongs to, by the lists in tables/.
+
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
+use crate::message::Host;
+
+pub struct HostList(LazyLock<HashSet<&'static str>>);
+
+macro_rules! host_list {
+    ($file:literal) => {
+        HostList(LazyLock::new(|| entries(include_str!(concat!("../../tables/", $file)))))
+    };
+}
+
+pub static FREE_MAIL: HostList = host_list!("free-mail.txt");
+pub static FREE_HOSTING: HostList = host_list!("free-hosting.txt");
+pub static SHORTENERS: HostList = host_list!("shorteners.txt");
+pub static CLICK_TRACKERS: HostList = host_list!("click-trackers.txt");
+pub static RISKY_TLDS: HostList = host_list!("risky-tlds.txt");
+
+fn entries(list: &'static str) -> HashSet<&'static str> {
+    list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect()
+}
+
+impl HostList {
+    /// Whether the host, or any domain above it, is listed.
+    pub fn covers(&self, host: &Host) -> bool {
+        host.suffixes().any(|suffix| self.0.contains(suffix))
+    }
+
+    /// For mailbox providers, whose own notices come from subdomains.
+    pub fn names(&self, host: &Host) -> bool {
+        self.0.contains(host.name())
+    }
+}

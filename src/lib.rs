@@ -1,0 +1,19 @@
+//! Weir is a mail filter for Postfix and Sendmail. [`filter`] is the way in.
+
+#![forbid(unsafe_code)]
+
+pub mod cli;
+pub mod config;
+pub mod context;
+mod daemon;
+pub mod evidence;
+pub mod filter;
+pub mod limit;
+mod mailbox;
+pub mod message;
+pub mod milter;
+pub mod model;
+pub mod policy;
+pub mod score;
+mod train;
+mod web;

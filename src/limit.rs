@@ -1,0 +1,28 @@
+//! The names of all limits, as they appear in reasons and metrics.
+
+use strum::{EnumIter, IntoStaticStr};
+
+/// A bound that some input ran into. docs/limits.md gives each one's size and outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum Limit {
+    Connections,
+    IdleTime,
+    PacketBytes,
+    Recipients,
+    MessageBytes,
+    HeldBytes,
+    ScanTime,
+    HeaderBytes,
+    MimeParts,
+    MimeDepth,
+    TextBytes,
+    HtmlDepth,
+    Links,
+}
+
+impl Limit {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}

@@ -1,0 +1,83 @@
+//! What a reader sees in one or more parts, and what sits behind it.
+
+use super::{Link, html, link};
+use crate::limit::Limit;
+
+/// Past this many links only those to a new host are kept, so that padding hides none.
+const LINKS_OF_ANY_HOST: usize = 100;
+const LINKS: usize = 500;
+
+#[derive(Debug, Default)]
+pub struct Content {
+    pub text: String,
+    /// Letters and digits that styling keeps from view.
+    pub hidden_letters: usize,
+    pub links: Vec<Link>,
+    pub images: usize,
+    pub has_html: bool,
+    /// The source of all scripts, each followed by a line end.
+    pub scripts: String,
+    /// Where each form sends what is typed.
+    pub form_targets: Vec<String>,
+    pub has_password_field: bool,
+    pub limits: Vec<Limit>,
+}
+
+impl Content {
+    pub fn add_plain(&mut self, text: &str) {
+        let start = self.text.len();
+        self.text.push_str(text);
+        self.finish_part(start, self.links.len());
+    }
+
+    pub fn add_html(&mut self, source: &str) {
+        let (start, first_link) = (self.text.len(), self.links.len());
+        self.has_html = true;
+        html::render(source, self);
+        self.finish_part(start, first_link);
+    }
+
+    /// Adds the addresses written out in the part's text, other than as a link's label.
+    fn finish_part(&mut self, start: usize, first_link: usize) {
+        let labels: Vec<_> = self.links[first_link..].iter().map(|l| l.label.clone()).collect();
+        let text = std::mem::take(&mut self.text);
+        for found in link::find_in_text(&text[start..]) {
+            let found = start + found.start..start + found.end;
+            if !labels.iter().any(|label| label.contains(&found.start))
+                && let Some(link) = Link::parse(&text[found.clone()])
+            {
+                self.add_link(Link { label: found, ..link });
+            }
+        }
+        self.text = text;
+        self.text.push('\n');
+    }
+
+    /// Returns the link's position, if it is kept.
+    pub(super) fn add_link(&mut self, link: Link) -> Option<usize> {
+        let position = self.links.len();
+        if position >= LINKS_OF_ANY_HOST && self.links.iter().any(|kept| kept.host == link.host) {
+            return None;
+        }
+        if position >= LINKS {
+            self.exceed(Limit::Links);
+            return None;
+        }
+        self.links.push(link);
+        Some(position)
+    }
+
+    pub(super) fn exceed(&mut self, limit: Limit) {
+        if !self.limits.contains(&limit) {
+            self.limits.push(limit);
+        }
+    }
+
+    pub fn visible_links(&self) -> impl Iterator<Item = &Link> {
+        self.links.iter().filter(|link| !link.hidden)
+    }
+
+    pub fn label(&self, link: &Link) -> &str {
+        self.text.get(link.label.clone()).unwrap_or_default().trim()
+    }
+}

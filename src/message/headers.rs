@@ -1,0 +1,172 @@
+//! Header fields, and the few of them that say who a message is from and what it is about.
+
+use mail_parser::{HeaderValue, parsers::MessageStream};
+use memchr::memchr;
+
+use super::Host;
+
+/// The most of one value that is parsed: mail-parser takes quadratic time over RFC 2231 parameters.
+const VALUE_BYTES: usize = 4096;
+
+/// One header field, as written.
+#[derive(Clone, Copy, Debug)]
+pub struct Field<'a> {
+    pub name: &'a [u8],
+    /// All that follows the colon, up to and including the last line end.
+    pub value: &'a [u8],
+}
+
+impl<'a> Field<'a> {
+    pub fn is(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name.as_bytes())
+    }
+
+    pub fn is_oversized(&self) -> bool {
+        self.value.len() > VALUE_BYTES
+    }
+
+    /// Runs one of mail-parser's field parsers, which all need a closing line end.
+    pub(super) fn parse(
+        &self,
+        parser: impl for<'b> Fn(&mut MessageStream<'b>) -> HeaderValue<'b>,
+    ) -> HeaderValue<'a> {
+        if !self.is_oversized() && self.value.ends_with(b"\n") {
+            return parser(&mut MessageStream::new(self.value));
+        }
+        let value = self.value.trim_ascii();
+        let closed = [&value[..value.len().min(VALUE_BYTES)], b"\n"].concat();
+        parser(&mut MessageStream::new(&closed)).into_owned()
+    }
+
+    /// The value unfolded, with encoded words decoded.
+    pub fn text(&self) -> String {
+        let value = self.parse(|stream| stream.parse_unstructured());
+        value.into_text().unwrap_or_default().into_owned()
+    }
+
+    fn mailboxes(&self) -> Vec<Mailbox> {
+        let value = self.parse(|stream| stream.parse_address());
+        let entries = value.as_address().into_iter().flat_map(|list| list.iter());
+        entries
+            .map(|entry| Mailbox::new(entry.name().unwrap_or(""), entry.address().unwrap_or("")))
+            .collect()
+    }
+}
+
+/// The fields at the start of a message or part. As in an MTA, the first line that is no field
+/// starts the body.
+pub struct Fields<'a> {
+    rest: &'a [u8],
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(entity: &'a [u8]) -> Self {
+        Self { rest: entity }
+    }
+
+    pub fn into_body(mut self) -> &'a [u8] {
+        self.by_ref().for_each(drop);
+        let rest = self.rest;
+        rest.strip_prefix(b"\r\n").or(rest.strip_prefix(b"\n")).unwrap_or(rest)
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Field<'a>;
+
+    fn next(&mut self) -> Option<Field<'a>> {
+        let name_end = self.rest.iter().position(|&b| b == b':' || !b.is_ascii_graphic())?;
+        let (name, after_name) = self.rest.split_at(name_end);
+        let gap = after_name.iter().position(|b| !matches!(b, b' ' | b'\t'))?;
+        let after_colon = after_name[gap..].strip_prefix(b":").filter(|_| !name.is_empty())?;
+        let mut end = 0;
+        while end == 0 || matches!(after_colon.get(end), Some(b' ' | b'\t')) {
+            let Some(line) = memchr(b'\n', &after_colon[end..]) else {
+                end = after_colon.len();
+                break;
+            };
+            end += line + 1;
+        }
+        let value;
+        (value, self.rest) = after_colon.split_at(end);
+        Some(Field { name, value })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mailbox {
+    pub name: String,
+    /// In lower case. Empty if only a name was given.
+    pub address: String,
+    /// `None` if the address has no valid domain.
+    pub host: Option<Host>,
+}
+
+impl Mailbox {
+    pub fn new(name: &str, address: &str) -> Self {
+        let address = address.trim().to_lowercase();
+        let host = address.rsplit_once('@').and_then(|(_, domain)| Host::parse(domain));
+        Self { name: name.trim().to_owned(), address, host }
+    }
+
+    pub fn local_part(&self) -> &str {
+        self.address.rsplit_once('@').map_or(&self.address, |(local, _)| local)
+    }
+}
+
+/// Only fields that the sender writes: those that receivers add would give training labels away.
+#[derive(Debug, Default)]
+pub struct Headers {
+    /// The last valid address in the first From, under all the names written there.
+    pub from: Mailbox,
+    pub from_fields: usize,
+    /// Entries in the first From, with or without an address.
+    pub from_entries: usize,
+    pub reply_to: Option<Mailbox>,
+    pub to: Vec<Mailbox>,
+    pub subject: String,
+    /// The envelope sender of stored mail. Empty for a bounce.
+    pub return_path: Option<String>,
+    /// Seconds since 1970. It orders training mail and is never evidence.
+    pub date: Option<i64>,
+}
+
+impl Headers {
+    /// Takes note of a field, and says whether it is one that is read.
+    pub(super) fn note(&mut self, field: Field) -> bool {
+        if field.is("From") {
+            self.from_fields += 1;
+            if self.from_fields == 1 {
+                self.note_from(field.mailboxes());
+            }
+        } else if field.is("Reply-To") && self.reply_to.is_none() {
+            self.reply_to = field.mailboxes().into_iter().find(|entry| entry.host.is_some());
+        } else if field.is("Subject") && self.subject.is_empty() {
+            self.subject = field.text();
+        } else {
+            self.note_unbounded(field);
+            return false;
+        }
+        true
+    }
+
+    /// Fields that may be long in good mail, or that are not evidence.
+    fn note_unbounded(&mut self, field: Field) {
+        if field.is("To") && self.to.is_empty() {
+            self.to = field.mailboxes();
+        } else if field.is("Return-Path") && self.return_path.is_none() {
+            self.return_path = Some(field.text().trim_matches(['<', '>', ' ']).to_owned());
+        } else if field.is("Date") && self.date.is_none() {
+            let value = field.parse(|stream| stream.parse_date());
+            self.date = value.as_datetime().map(|date| date.to_timestamp());
+        }
+    }
+
+    fn note_from(&mut self, entries: Vec<Mailbox>) {
+        self.from_entries = entries.len();
+        let names: Vec<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+        let name = names.join(" ").trim().to_owned();
+        let chosen = entries.into_iter().max_by_key(|e| (e.host.is_some(), !e.address.is_empty()));
+        self.from = Mailbox { name, ..chosen.unwrap_or_default() };
+    }
+}

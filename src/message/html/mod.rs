@@ -1,0 +1,218 @@
+//! HTML reduced to the text that a reader sees and the links behind it.
+
+mod sheet;
+mod style;
+mod tokens;
+
+use sheet::Sheet;
+use style::{Look, Style};
+use tokens::Tag;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Content, Link};
+use crate::limit::Limit;
+
+const DEPTH: usize = 512;
+const FORMS: usize = 20;
+
+pub(super) fn render(source: &str, content: &mut Content) {
+    let mut renderer = Renderer {
+        text: std::mem::take(&mut content.text).into_bytes(),
+        content,
+        sheet: Sheet::default(),
+        open: Vec::new(),
+        code: None,
+        link: None,
+    };
+    tokens::feed(source, &mut renderer);
+    renderer.end_code();
+    renderer.end_link();
+    // The tokenizer drops only whole characters, so this never has to replace any.
+    content.text = String::from_utf8(renderer.text)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+}
+
+/// An element whose content is not for reading.
+enum Code {
+    Style(Vec<u8>),
+    Script(Vec<u8>),
+    Other,
+}
+
+struct Renderer<'a> {
+    content: &'a mut Content,
+    text: Vec<u8>,
+    sheet: Sheet,
+    /// The hashed name and look of each open element.
+    open: Vec<(u64, Look)>,
+    code: Option<Code>,
+    /// The position of the link whose label is being read.
+    link: Option<usize>,
+}
+
+impl Renderer<'_> {
+    fn look(&self) -> Look {
+        self.open.last().map(|(_, look)| *look).unwrap_or_default()
+    }
+
+    fn text(&mut self, text: &[u8]) {
+        let visible = self.look().shows_text();
+        match &mut self.code {
+            Some(Code::Style(code) | Code::Script(code)) => code.extend_from_slice(text),
+            Some(Code::Other) => {}
+            None if visible => self.text.extend_from_slice(text),
+            // Layouts often shrink the space between two words to nothing.
+            None if text.trim_ascii().is_empty() => self.text.push(b' '),
+            None => self.content.hidden_letters += letters(text),
+        }
+    }
+
+    fn open(&mut self, tag: &Tag) {
+        let name = &*tag.name;
+        self.close_implied_by(name);
+        let look = self.look().inside(self.style_of(tag));
+        match name {
+            b"style" => self.code = Some(Code::Style(Vec::new())),
+            b"script" => self.code = Some(Code::Script(Vec::new())),
+            b"title" | b"iframe" | b"noembed" | b"noframe" => self.code = Some(Code::Other),
+            b"img" if look.is_displayed() && !is_tracking_pixel(tag) => self.content.images += 1,
+            b"form" if self.content.form_targets.len() < FORMS => {
+                let target = String::from_utf8_lossy(tag.attribute("action").unwrap_or_default());
+                self.content.form_targets.push(target.into_owned());
+            }
+            b"input" => {
+                let kind = tag.attribute("type").unwrap_or_default();
+                self.content.has_password_field |= kind.eq_ignore_ascii_case(b"password");
+            }
+            _ => {}
+        }
+        if breaks_line(name) && look.is_displayed() {
+            self.text.push(b'\n');
+        }
+        self.note_link(tag, look);
+        if is_void(name) {
+            return;
+        }
+        if self.open.len() < DEPTH {
+            self.open.push((xxh3_64(name), look));
+        } else if !self.look().shows_text() || !look.shows_text() {
+            // Unclosed tags pile up in good mail too. That matters only where text could hide.
+            self.content.exceed(Limit::HtmlDepth);
+            self.open.clear();
+        }
+    }
+
+    fn close(&mut self, name: &[u8]) {
+        self.end_code();
+        if name == b"a" {
+            self.end_link();
+        }
+        if breaks_line(name) && self.look().is_displayed() {
+            self.text.push(b'\n');
+        }
+        let name = xxh3_64(name);
+        if let Some(depth) = self.open.iter().rposition(|(open, _)| *open == name) {
+            self.open.truncate(depth);
+        }
+    }
+
+    /// End tags that HTML lets an author leave out.
+    fn close_implied_by(&mut self, name: &[u8]) {
+        let ended: &[&[u8]] = match name {
+            b"td" | b"th" => &[b"p", b"td", b"th"],
+            b"tr" => &[b"p", b"td", b"th", b"tr"],
+            b"li" => &[b"p", b"li"],
+            b"a" => &[b"a"],
+            b"body" => &[b"head"],
+            b"br" => &[],
+            _ if breaks_line(name) => &[b"p"],
+            _ => &[],
+        };
+        for name in ended {
+            self.open.pop_if(|(open, _)| *open == xxh3_64(name));
+        }
+    }
+
+    fn style_of(&self, tag: &Tag) -> Style {
+        let mut style = Style::default();
+        for (name, value) in tag.attributes() {
+            style.add_attribute(&tag.name, name, value);
+        }
+        for rule in self.sheet.rules_for(tag) {
+            style.overlay(rule);
+        }
+        if let Some(inline) = tag.attribute("style") {
+            style.overlay(&Style::parse(inline));
+        }
+        style
+    }
+
+    fn note_link(&mut self, tag: &Tag, look: Look) {
+        let target = match &*tag.name {
+            b"link" => None,
+            b"form" => tag.attribute("action"),
+            b"iframe" => tag.attribute("src"),
+            b"meta" => refresh_target(tag),
+            _ => tag.attribute("href").or(tag.attribute("xlink:href")),
+        };
+        let Some(target) = target else { return };
+        self.end_link();
+        let Some(mut link) = std::str::from_utf8(target).ok().and_then(Link::parse) else { return };
+        link.label = self.text.len()..self.text.len();
+        link.hidden = !look.is_displayed();
+        self.link = self.content.add_link(link).filter(|_| tag.name == b"a");
+    }
+
+    fn end_link(&mut self) {
+        if let Some(position) = self.link.take() {
+            self.content.links[position].label.end = self.text.len();
+        }
+    }
+
+    fn end_code(&mut self) {
+        match self.code.take() {
+            Some(Code::Style(css)) => self.sheet.add(&css),
+            Some(Code::Script(code)) => {
+                // JSON-LD, which receipts and bookings carry for the client to read, is no script.
+                if !matches!(code.trim_ascii_start().first(), Some(b'{' | b'[')) {
+                    self.content.scripts += &String::from_utf8_lossy(&code);
+                    self.content.scripts.push('\n');
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Counts by leading byte. It leaves out the blocks of invisible spaces that pad preview text.
+fn letters(text: &[u8]) -> usize {
+    let is_letter =
+        |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, 0xC3..=0xCB | 0xCE..=0xE0 | 0xE3..=0xED);
+    text.iter().filter(is_letter).count()
+}
+
+fn is_tracking_pixel(tag: &Tag) -> bool {
+    matches!(tag.attribute("width"), Some(b"0" | b"1" | b"1px"))
+}
+
+/// The address in `<meta http-equiv="refresh" content="0; url=…">`.
+fn refresh_target(tag: &Tag) -> Option<&[u8]> {
+    tag.attribute("http-equiv").filter(|kind| kind.eq_ignore_ascii_case(b"refresh"))?;
+    let target = tag.attribute("content")?.splitn(2, |&byte| byte == b'=').nth(1)?;
+    target.split(|byte| b"'\"".contains(byte)).find(|piece| !piece.is_empty())
+}
+
+#[rustfmt::skip]
+fn breaks_line(name: &[u8]) -> bool {
+    matches!(name,
+        b"br" | b"p" | b"div" | b"td" | b"th" | b"tr" | b"table" | b"li" | b"ul" | b"ol" | b"hr"
+        | b"h1" | b"h2" | b"h3" | b"h4" | b"h5" | b"h6" | b"center" | b"blockquote" | b"pre"
+        | b"dd" | b"dt" | b"section" | b"article" | b"header" | b"footer" | b"form" | b"button")
+}
+
+#[rustfmt::skip]
+fn is_void(name: &[u8]) -> bool {
+    matches!(name,
+        b"br" | b"img" | b"meta" | b"link" | b"hr" | b"input" | b"area" | b"base" | b"col"
+        | b"embed" | b"source" | b"track" | b"wbr" | b"param")
+}

@@ -1,0 +1,79 @@
+//! Web addresses, split the way a browser would follow them.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::Host;
+
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub url: String,
+    pub host: Host,
+    /// Something stands before an `@`, where a reader expects the host.
+    pub has_user: bool,
+    pub has_port: bool,
+    /// Where the link's own words are in the visible text. Empty for a picture.
+    pub label: Range<usize>,
+    pub hidden: bool,
+    pub(super) path_start: usize,
+}
+
+impl Link {
+    /// `None` for anything but a web address.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut url = text.trim_matches(|c: char| c <= ' ').to_owned();
+        if memchr::memchr3(b'\t', b'\r', b'\n', url.as_bytes()).is_some() {
+            url.retain(|c| !matches!(c, '\t' | '\r' | '\n'));
+        }
+        let rest = after_scheme(&url)?.trim_start_matches(['/', '\\']);
+        let authority = rest.split(['/', '\\', '?', '#']).next()?;
+        let path_start = url.len() - rest.len() + authority.len();
+        let host_and_port = authority.rsplit('@').next()?;
+        let (host, port) = match host_and_port.rsplit_once(':') {
+            Some((host, port)) if !port.contains(']') => (host, port),
+            _ => (host_and_port, ""),
+        };
+        Some(Self {
+            host: Host::parse(host)?,
+            has_user: host_and_port.len() < authority.len(),
+            has_port: !matches!(port, "" | "80" | "443"),
+            label: 0..0,
+            hidden: false,
+            path_start,
+            url,
+        })
+    }
+
+    /// All that follows the host: path, query and fragment.
+    pub fn path(&self) -> &str {
+        &self.url[self.path_start..]
+    }
+}
+
+fn after_scheme(url: &str) -> Option<&str> {
+    let starts =
+        |prefix: &str| url.get(..prefix.len()).is_some_and(|s| s.eq_ignore_ascii_case(prefix));
+    let scheme = ["https:", "http:", "ftp:", "//"].into_iter().find(|scheme| starts(scheme));
+    scheme.map(|scheme| &url[scheme.len()..]).or(starts("www.").then_some(url))
+}
+
+/// Where a mail client would turn plain text into links.
+pub(super) fn find_in_text(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
+    let mut with_scheme = memmem::find_iter(bytes, "://").peekable();
+    let mut bare = memmem::find_iter(bytes, "www.").peekable();
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        while with_scheme.next_if(|&at| at < end).is_some() {}
+        while bare.next_if(|&at| at < end).is_some() {}
+        let mark = *with_scheme.peek().into_iter().chain(bare.peek()).min()?;
+        let before = bytes[end.max(mark.saturating_sub(5))..mark].to_ascii_lowercase();
+        let scheme = ["https", "http", "ftp"].into_iter().find(|s| before.ends_with(s.as_bytes()));
+        let start = mark - scheme.map_or(0, str::len);
+        let stops = |c: char| c.is_whitespace() || "<>\"。、，）」".contains(c);
+        end = text[mark..].find(stops).map_or(text.len(), |length| mark + length);
+        let url = text[start..end].trim_end_matches(['.', ',', ';', '!', '?', ')', ']', '\'', '*']);
+        Some(start..start + url.len())
+    })
+}

@@ -1,0 +1,47 @@
+//! A message as its recipient's mail client would show it: text, links and attachments.
+
+mod content;
+mod encoding;
+mod headers;
+mod host;
+mod html;
+mod link;
+mod mime;
+
+use bytes::Bytes;
+
+pub use content::Content;
+pub use headers::{Field, Fields, Headers, Mailbox};
+pub use host::Host;
+pub use link::Link;
+pub use mime::Attachment;
+
+use crate::limit::Limit;
+
+#[derive(Debug, Default)]
+pub struct Message {
+    pub headers: Headers,
+    /// Every part that is shown, nested messages included, in order.
+    pub body: Content,
+    /// Plain-text alternatives, which a client passes over in favour of the HTML.
+    pub unshown: Content,
+    pub attachments: Vec<Attachment>,
+    /// The MIME structure or an encoding is broken.
+    pub malformed: bool,
+    /// The limits that kept some of the message from being read.
+    pub limits: Vec<Limit>,
+}
+
+impl Message {
+    /// Reads any bytes, with LF or CRLF line ends. What cannot be parsed is read as text.
+    pub fn read(raw: &Bytes) -> Self {
+        let mut message = mime::read(raw);
+        message.limits.append(&mut message.body.limits);
+        message.limits.sort();
+        message.limits.dedup();
+        message
+    }
+}
+
+#[cfg(test)]
+mod tests;

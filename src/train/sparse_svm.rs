@@ -1,0 +1,81 @@
+//! A linear SVM for sparse input, fitted by dual coordinate descent with squared hinge loss
+//! (Hsieh and others, ICML 2008). linfa-svm takes only dense input.
+
+use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
+
+const MOST_PASSES: usize = 200;
+const TOLERANCE: f32 = 0.02;
+
+pub struct Row {
+    pub features: Vec<(u32, f32)>,
+    pub positive: bool,
+    /// The price of getting this row wrong: the usual C.
+    pub cost: f32,
+}
+
+/// The weights of `width` features, and the bias.
+pub fn fit(rows: &[Row], width: usize, seed: u64) -> (Vec<f32>, f32) {
+    let (mut weights, mut bias) = (vec![0.0; width], 0.0);
+    let mut alphas = vec![0.0_f32; rows.len()];
+    let squares: Vec<f32> =
+        rows.iter().map(|row| row.features.iter().map(|(_, x)| x * x).sum()).collect();
+    let mut order: Vec<usize> = (0..rows.len()).collect();
+    let mut random = StdRng::seed_from_u64(seed);
+    for _ in 0..MOST_PASSES {
+        order.shuffle(&mut random);
+        let mut steepest = 0.0_f32;
+        for &index in &order {
+            let (row, alpha) = (&rows[index], &mut alphas[index]);
+            let sign = if row.positive { 1.0 } else { -1.0 };
+            let output =
+                row.features.iter().fold(bias, |sum, &(at, x)| sum + weights[at as usize] * x);
+            let damping = 0.5 / row.cost;
+            let gradient = sign * output - 1.0 + damping * *alpha;
+            if *alpha == 0.0 && gradient >= 0.0 {
+                continue;
+            }
+            steepest = steepest.max(gradient.abs());
+            let step = (-gradient / (squares[index] + 1.0 + damping)).max(-*alpha);
+            *alpha += step;
+            bias += sign * step;
+            row.features.iter().for_each(|&(at, x)| weights[at as usize] += sign * step * x);
+        }
+        if steepest < TOLERANCE {
+            break;
+        }
+    }
+    (weights, bias)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+    use rand::Rng;
+
+    use super::*;
+    use crate::train::members::dense_svm;
+
+    #[test]
+    fn it_finds_the_same_plane_as_linfa() {
+        let mut random = StdRng::seed_from_u64(3);
+        let points = Array2::from_shape_fn((300, 4), |_| random.random_range(-1.0..1.0_f32));
+        let side = |p: ndarray::ArrayView1<f32>| 2.0 * p[0] - p[1] + 0.5 * p[3] + 0.3 > 0.0;
+        let labels: Vec<bool> = points.outer_iter().map(side).collect();
+        let rows: Vec<Row> = (points.outer_iter().zip(&labels))
+            .map(|(point, &positive)| Row {
+                features: (0..).zip(point.iter().copied()).collect(),
+                positive,
+                cost: 1.0,
+            })
+            .collect();
+
+        let direction = |(mut weights, bias): (Vec<f32>, f32)| {
+            weights.push(bias);
+            let length = weights.iter().map(|w| w * w).sum::<f32>().sqrt();
+            weights.into_iter().map(move |w| w / length)
+        };
+        let theirs = direction(dense_svm(points, labels, 1.0).unwrap());
+        let cosine: f32 = direction(fit(&rows, 4, 0)).zip(theirs).map(|(a, b)| a * b).sum();
+        assert!(cosine > 0.995, "{cosine}");
+    }
+}

@@ -1,0 +1,8 @@
+//! Tests of the real program, through its command line and its sockets.
+
+mod actions;
+mod commands;
+mod docs;
+mod operations;
+mod support;
+mod training;
