@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import pytest
 
+from harness.dnsmasq import Dns
 from harness.mail import Mail
 from harness.mta import Mta
 from harness.network import is_isolated
+from harness.notices import NOTICES
 from harness.postfix import Postfix
+from harness.senders import EVERYONE, records
 from harness.sendmail import Sendmail
-from harness.weir import BINARY
+from harness.weir import BINARY, Weir
 
 
 def pytest_sessionstart() -> None:
@@ -35,6 +38,25 @@ def sendmail() -> Iterator[Sendmail]:
 def mta(request: pytest.FixtureRequest) -> Mta:
     server: Mta = request.getfixturevalue(request.param)
     return server
+
+
+@pytest.fixture
+def dns() -> Iterator[Dns]:
+    with Dns(records(*EVERYONE)) as server:
+        yield server
+
+
+@pytest.fixture
+def weir(dns: Dns) -> Iterator[Weir]:
+    """With its default settings, and DNS."""
+    with Weir(env=dns.env) as server:
+        yield server
+
+
+@pytest.fixture
+def receipt() -> Mail:
+    """From `senders.BRAND`, and not yet signed."""
+    return NOTICES["paypal-receipt"].mail()
 
 
 @pytest.fixture

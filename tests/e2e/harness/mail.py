@@ -46,6 +46,10 @@ class Mail:
     def with_fields(self, *fields: bytes) -> Self:
         return replace(self, fields=(*self.fields, *fields))
 
+    def below(self, *fields: bytes) -> Self:
+        """With these fields on top, where a server on the way puts its own."""
+        return replace(self, fields=(*fields, *self.fields))
+
     def padded_to(self, size: int) -> Self:
         """With lines of text added to the body, until it has at least `size` bytes."""
         line = b"The river was a little higher this morning, and the gauge was read at nine.\n"

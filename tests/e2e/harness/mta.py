@@ -49,6 +49,8 @@ class Client(smtplib.SMTP):
 class Mta(Server):
     def __init__(self) -> None:
         self.port = free_port()
+        # The inbox grows to hundreds of messages, and is searched for each.
+        self._read: dict[Path, Mail] = {}
 
     @property
     def inbox(self) -> Path:
@@ -80,11 +82,22 @@ class Mta(Server):
 
     def find(self, queue_id: str) -> Mail | None:
         """The message if it is in the inbox, less the trace fields that this MTA added."""
-        stamp = re.compile(rb"Received:.*\sid %b\b" % queue_id.encode(), re.DOTALL)
+        if not (mail := self.stored(queue_id)):
+            return None
+        others = tuple(field for field in mail.fields if not is_stamp(field, queue_id))
+        return replace(mail, fields=others).without("Return-Path", "X-Original-To", "Delivered-To")
+
+    def stored(self, queue_id: str) -> Mail | None:
+        """The message just as it is in the inbox."""
         for file in self.inbox.glob("new/*"):
-            mail = Mail.parse(file.read_bytes())
-            others = tuple(field for field in mail.fields if not stamp.match(field))
-            if others != mail.fields:
-                mail = replace(mail, fields=others)
-                return mail.without("Return-Path", "X-Original-To", "Delivered-To")
+            if file not in self._read:
+                self._read[file] = Mail.parse(file.read_bytes())
+        for mail in reversed(self._read.values()):
+            if any(is_stamp(field, queue_id) for field in mail.fields):
+                return mail
         return None
+
+
+def is_stamp(field: bytes, queue_id: str) -> bool:
+    """Whether this is the Received line that the MTA wrote for that message."""
+    return bool(re.match(rb"Received:.*\sid %b\b" % queue_id.encode(), field, re.DOTALL))

@@ -52,11 +52,14 @@ class Postfix(Mta):
         self.spawn([daemons / "master", "-c", self._config])
         self.wait_for("the SMTP port", lambda: is_listening(self.port))
 
-    def connect(self) -> Client:
+    def connect(
+        self, address: str = OUTSIDER, name: str = "client.example.org", login: str | None = None
+    ) -> Client:
         client = Client(self.port)
-        code, text = client.docmd("XCLIENT", f"ADDR={OUTSIDER} NAME=client.example.org")
+        attributes = f"ADDR={address} NAME={name}" + (f" LOGIN={login}" if login else "")
+        code, text = client.docmd("XCLIENT", attributes)
         assert code == 220, text
-        client.ehlo()
+        client.ehlo(name)
         return client
 
     def submit_locally(self, mail: Mail) -> None:
