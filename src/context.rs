@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use strum::{EnumIter, IntoStaticStr};
 
-use crate::{limit::Limit, message::Message};
+use crate::{auth::Authentication, config::Settings, limit::Limit, message::Message};
 
 /// The default is stored mail: inbound, from an unknown client.
 #[derive(Clone, Debug, Default)]
@@ -13,12 +13,28 @@ pub struct Context {
     pub sender: Option<String>,
     pub recipients: Vec<String>,
     pub client: Option<IpAddr>,
+    pub login: Option<String>,
     pub origin: Origin,
+    pub authentication: Authentication,
     /// Limits that the message ran into on its way in.
     pub limits: Vec<Limit>,
 }
 
 impl Context {
+    /// For mail from a mailbox, where a trusted verifier's name alone is enough.
+    pub fn stored(raw: &[u8], settings: &Settings) -> Self {
+        Self::stored_with(Authentication::default(), raw, settings)
+    }
+
+    pub fn stored_with(
+        mut authentication: Authentication,
+        raw: &[u8],
+        settings: &Settings,
+    ) -> Self {
+        authentication.add_upstream(raw, &settings.auth.trusted_authserv_ids);
+        Self { authentication, ..Self::default() }
+    }
+
     pub fn sender_of<'a>(&'a self, message: &'a Message) -> &'a str {
         self.sender.as_ref().or(message.headers.return_path.as_ref()).map_or("", String::as_str)
     }

@@ -1,20 +1,27 @@
 //! The one way through: bytes, message, evidence, score, verdict. It does no I/O.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    cell::LazyCell,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use anyhow::{Context as _, Result};
 use bytes::Bytes;
 use serde::Serialize;
 
 use crate::{
+    attachment::{self, Findings},
     config::Settings,
     context::Context,
-    evidence::Evidence,
+    evidence::{Evidence, Identity, brands::Brands},
     limit::Limit,
     message::Message,
     model::{Bundle, Model, Runtime},
-    policy::{Action, Category, Policy, rules},
-    score::{Member, Outputs, Reason, Rule, Score},
+    policy::{
+        Action, Category, Policy, Popular,
+        rules::{self, Case},
+    },
+    score::{Outputs, Reason, Rule, Score},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,10 +38,12 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn new(mut score: Score, policy: &Policy, is_phishing: impl FnOnce() -> bool) -> Self {
+        rules::ensure_tagged(&mut score, policy.settings.thresholds.tag);
         let (points, action) = (score.points(), policy.action(&score));
         let category = match policy.is_junk(points) {
             false => Category::Ham,
-            true if !score.has(Rule::Gtube) && is_phishing() => Category::Phish,
+            true if score.has(Rule::Gtube) => Category::Spam,
+            true if score.rules().any(Rule::is_decisive) || is_phishing() => Category::Phish,
             true => Category::Spam,
         };
         score.reasons.sort_by(|a, b| b.points.total_cmp(&a.points));
@@ -68,6 +77,8 @@ impl Verdict {
 pub struct Filter {
     pub settings: Settings,
     pub model: Model,
+    brands: Brands,
+    popular: Popular,
 }
 
 /// Reads a message for scoring or training alike.
@@ -88,16 +99,26 @@ impl Filter {
     pub fn load(settings: Settings) -> Result<Self> {
         let bundle = Bundle::open(settings.model.path.as_deref())?;
         let model = Model::new(bundle, Runtime::choose(&settings.model.onnx_runtime)?);
-        Ok(Self { settings, model })
+        let popular = settings
+            .identity
+            .popular_domains
+            .as_deref()
+            .map(Popular::read)
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self { brands: Brands::new(&settings.identity.brands), settings, model, popular })
     }
 
     /// Runs the neural members once, so that one that cannot run fails now and not on mail.
     pub fn warm_up(self) -> Result<Self> {
-        self.model.lstm(&[]).context("cannot run the model's LSTM")?;
-        self.judge(
-            &Bytes::from_static(b"From: Weir <weir@example.com>\n\nhttps://example.com"),
-            &Context::default(),
-        );
+        let message =
+            Message::read(&Bytes::from_static(b"From: weir@example.com\n\nhttps://example.com"));
+        let evidence = Evidence::gather(&message, &Context::default(), &self.brands);
+        for (member, _) in self.model.terms(&evidence) {
+            self.model
+                .run(member, &evidence)
+                .with_context(|| format!("cannot run the model's {}", member.key()))?;
+        }
         Ok(self)
     }
 
@@ -113,44 +134,88 @@ impl Filter {
         so_far: impl FnMut(Verdict),
     ) -> Verdict {
         let policy = Policy { settings: &self.settings, context };
-        contain(&policy, || self.weigh(&read(raw, &self.settings), &policy, so_far))
+        contain(&policy, || {
+            let message = read(raw, &self.settings);
+            let evidence = Evidence::gather(&message, context, &self.brands);
+            self.weigh(
+                &mut self.case(&message, context, &evidence),
+                self.settings.model.cascade,
+                so_far,
+            )
+        })
     }
 
-    fn weigh(
+    /// Runs every member and reads every attachment, and hands over all that it found.
+    pub fn examine<T>(
         &self,
         message: &Message,
-        policy: &Policy,
-        mut so_far: impl FnMut(Verdict),
-    ) -> Verdict {
-        let evidence = Evidence::gather(message, policy.context);
-        let limits = [&policy.context.limits[..], &message.limits].concat();
-        let mut score = self.model.base(&evidence);
-        let base = score.points();
-        rules::apply(message, &limits, &mut score);
+        context: &Context,
+        report: impl FnOnce(Verdict, &Case) -> T,
+    ) -> T {
+        let evidence = Evidence::gather(message, context, &self.brands);
+        let mut case = self.case(message, context, &evidence);
+        report(self.weigh(&mut case, false, |_| {}), &case)
+    }
 
-        let is_phishing = std::cell::LazyCell::new(|| self.model.leans_to_phishing(&evidence));
-        let verdict = |score| Verdict {
-            limits: limits.clone(),
-            ..Verdict::new(score, policy, || *is_phishing)
+    fn case<'a>(
+        &'a self,
+        message: &'a Message,
+        context: &'a Context,
+        evidence: &'a Evidence,
+    ) -> Case<'a> {
+        let proof = context.authentication.proof(&message.headers);
+        let sender = Identity::of(message, proof, &self.brands);
+        Case { message, context, evidence, sender, proof, files: Findings::cheap(message) }
+    }
+
+    /// With `cascade`, a costly stage runs only if what is still to come could change the action.
+    fn weigh(&self, case: &mut Case, cascade: bool, mut so_far: impl FnMut(Verdict)) -> Verdict {
+        let (evidence, policy) =
+            (case.evidence, &Policy { settings: &self.settings, context: case.context });
+        let is_phishing = LazyCell::new(|| self.model.leans_to_phishing(evidence));
+        let verdict = |score: &Score, case: &Case| Verdict {
+            limits: case.limits(),
+            ..Verdict::new(score.clone(), policy, || *is_phishing)
+        };
+        let matters = |score: &Score, down: f32, up: f32| {
+            !cascade || policy.differs(score.points() - down, score.points() + up)
         };
 
-        let term = self.model.bundle.lstm.term;
-        let points = score.points();
-        if !self.settings.model.cascade || policy.differs(points - term.bound, points + term.bound)
+        let mut score = self.model.base(evidence);
+        let (base, fitted_reasons) = (score.points(), score.reasons.len());
+        score.reasons.extend(rules::apply(case, &self.settings, &self.popular));
+        let mut reach: f32 = self.model.terms(evidence).map(|(_, term)| term.bound).sum();
+
+        let may_be_blocked = !self.settings.block.links.is_empty();
+        if attachment::has_costly(case.message)
+            && (may_be_blocked
+                || matters(&score, reach, reach + rules::most_from_costly_files(&score)))
         {
-            so_far(verdict(score.clone()));
-            match self.model.lstm(&evidence.words) {
+            so_far(verdict(&score, case));
+            case.files.add_costly(case.message);
+            score.reasons.truncate(fitted_reasons);
+            score.reasons.extend(rules::apply(case, &self.settings, &self.popular));
+        }
+        if matters(&score, reach, reach) {
+            so_far(verdict(&score, case));
+        }
+        for (member, term) in self.model.terms(evidence) {
+            if !matters(&score, reach, reach) {
+                break;
+            }
+            reach -= term.bound;
+            match self.model.run(member, evidence) {
                 Ok(output) => {
-                    score.outputs[Member::Lstm] = Some(output);
-                    score.add(Member::Lstm, term.points(output, base), None);
+                    score.outputs[member] = output;
+                    score.add(member, output.map_or(0.0, |output| term.points(output, base)), None);
                 }
                 Err(error) => {
                     score.add(Rule::ScanError, 0.0, Some(&error.to_string()));
-                    return delivered(verdict(score), policy);
+                    return delivered(verdict(&score, case), policy);
                 }
             }
         }
-        verdict(score)
+        verdict(&score, case)
     }
 
     /// The verdict for a scan that ran out of time. Weir's own trouble holds or refuses no mail.

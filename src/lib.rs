@@ -2,12 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+pub mod attachment;
+pub mod auth;
 pub mod cli;
 pub mod config;
 pub mod context;
 mod daemon;
 pub mod evidence;
 pub mod filter;
+pub mod indicators;
 pub mod limit;
 mod mailbox;
 pub mod message;

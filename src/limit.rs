@@ -19,6 +19,9 @@ pub enum Limit {
     TextBytes,
     HtmlDepth,
     Links,
+    Attachments,
+    ArchiveEntries,
+    Pixels,
 }
 
 impl Limit {

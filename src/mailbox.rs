@@ -116,6 +116,10 @@ fn read(mut input: impl BufRead + 'static, name: &str, may_be_mbox: bool) -> Res
     }
     let mut raw = Vec::new();
     input.read_to_end(&mut raw)?;
+    ensure!(
+        raw.contains(&b'\n') || !raw.contains(&b'\r'),
+        "its lines end in a bare CR, and mail needs LF or CRLF"
+    );
     ensure!(!raw.is_empty(), "it is empty");
     ensure!(
         Fields::new(&raw).next().is_some(),

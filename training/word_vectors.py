@@ -62,7 +62,8 @@ class Encoder:
     def normalise(self, x: Array, name: str) -> Array:
         x = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-12)
         x *= self.weights[f"{name}.LayerNorm.weight"]
-        return x + self.weights[f"{name}.LayerNorm.bias"]
+        x += self.weights[f"{name}.LayerNorm.bias"]
+        return x
 
     def attend(self, x: Array, name: str) -> Array:
         query, key, value = (

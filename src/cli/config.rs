@@ -6,7 +6,7 @@ use std::{
 use anyhow::Result;
 
 use super::write_json_line;
-use crate::{config::Settings, filter::Filter};
+use crate::{auth::Verifier, config::Settings, filter::Filter};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,6 +31,7 @@ pub fn run(command: &Command, file: Option<&Path>) -> Result<()> {
         Command::Show { json: true } => write_json_line(&mut out, &settings)?,
         Command::Show { json: false } => write!(out, "{}", toml::to_string(&settings)?)?,
         Command::Check { json } => {
+            settings.auth.dns.then(|| Verifier::new(&settings.auth)).transpose()?;
             let model = Filter::load(settings)?.warm_up()?.model;
             let (version, onnx) = (&model.bundle.version, model.backend.name());
             let file = Settings::file(file).map(|file| file.display().to_string());

@@ -2,6 +2,7 @@
 
 mod config;
 mod eval;
+mod inspect;
 mod scan;
 mod train;
 
@@ -40,6 +41,8 @@ enum Command {
     Serve,
     /// Score stored mail
     Scan(scan::Arguments),
+    /// Show one message's verdict and indicators, for incident response
+    Inspect(inspect::Arguments),
     /// Build a model bundle from labelled mail
     Train(train::Arguments),
     /// Measure a model on labelled mail
@@ -74,6 +77,7 @@ impl Cli {
         match self.command {
             Command::Serve => daemon::run(self.config)?,
             Command::Scan(arguments) => return scan::run(&arguments, Settings::load(file)?),
+            Command::Inspect(arguments) => inspect::run(&arguments, Settings::load(file)?)?,
             Command::Train(arguments) => train::run(arguments, &Settings::load(file)?)?,
             Command::Eval(arguments) => eval::run(arguments, Settings::load(file)?)?,
             Command::Config(command) => config::run(&command, file)?,
@@ -96,4 +100,14 @@ fn printable(text: &str) -> String {
     let is_unsafe =
         |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     text.replace(is_unsafe, "\u{FFFD}")
+}
+
+/// Printable, and such that no terminal, chat or ticket makes a link of it.
+fn defanged(text: &str) -> String {
+    let text = printable(text).replace("://", "[://]").replace('@', "[@]").replace("http", "hxxp");
+    let mut pieces = text.split('.');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |all, piece| {
+        all + if piece.starts_with(char::is_alphanumeric) { "[.]" } else { "." } + piece
+    })
 }

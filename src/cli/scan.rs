@@ -4,15 +4,18 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use bytes::Bytes;
 use serde::Serialize;
 
-use super::{complain, printable, write_json_line};
+use super::{complain, defanged, printable, write_json_line};
 use crate::{
+    auth::Verifier,
     config::Settings,
     context::Context,
     filter::{Filter, Verdict},
     mailbox,
+    score::Rule,
 };
 
 #[derive(clap::Args)]
@@ -26,26 +29,65 @@ pub struct Arguments {
     /// List every reason with its points and meaning
     #[arg(long, short, conflicts_with = "json")]
     verbose: bool,
+    #[command(flatten)]
+    lookups: Lookups,
+}
+
+#[derive(clap::Args)]
+pub struct Lookups {
+    /// Check DKIM, DMARC, ARC and domain blocklists. The sender's DNS server may see the queries
+    #[arg(long)]
+    dns: bool,
+}
+
+impl Lookups {
+    /// Returns what makes the context for a stored message.
+    pub fn contexts(
+        &self,
+        settings: &Settings,
+    ) -> Result<impl Fn(&Bytes) -> Context + Sync + use<>> {
+        ensure!(!self.dns || settings.auth.dns, "--dns cannot be used while auth.dns is false");
+        let verifier = self.dns.then(|| Verifier::new(&settings.auth)).transpose()?;
+        let settings = settings.clone();
+        Ok(move |raw: &Bytes| {
+            let check = |verifier: &Verifier| {
+                verifier
+                    .runtime
+                    .block_on(verifier.verify(&with_crlf(raw), true, None, async { None }))
+            };
+            Context::stored_with(verifier.as_ref().map(check).unwrap_or_default(), raw, &settings)
+        })
+    }
+}
+
+/// Mail is signed as it travels, and most mailboxes store it with bare line feeds.
+fn with_crlf(raw: &[u8]) -> Bytes {
+    let lines: Vec<_> = raw
+        .split(|&byte| byte == b'\n')
+        .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+        .collect();
+    lines.join(&b"\r\n"[..]).into()
 }
 
 #[derive(Serialize)]
-pub(super) struct Line<'a> {
+pub(super) struct Line<'a, T> {
     pub path: &'a str,
     #[serde(flatten)]
-    pub verdict: &'a Verdict,
+    pub about: &'a T,
 }
 
 pub fn run(arguments: &Arguments, settings: Settings) -> Result<ExitCode> {
+    let context_of = arguments.lookups.contexts(&settings)?;
     let filter = Filter::load(settings)?;
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let mut status = ExitCode::SUCCESS;
     let messages = mailbox::messages(&arguments.paths);
     for result in mailbox::map_in_parallel(messages, |stored| {
-        (filter.judge(&stored.raw, &Context::default()), stored.name)
+        (filter.judge(&stored.raw, &context_of(&stored.raw)), stored.name)
     }) {
         match result {
             Ok((verdict, path)) if arguments.json => {
-                write_json_line(&mut out, &Line { path: &path, verdict: &verdict })?
+                write_json_line(&mut out, &Line { path: &path, about: &verdict })?
             }
             Ok((verdict, path)) => describe(&mut out, &path, &verdict, arguments.verbose)?,
             Err(error) => {
@@ -73,15 +115,18 @@ fn describe(out: &mut impl Write, path: &str, verdict: &Verdict, verbose: bool) 
     }
     let strongest =
         verdict.reasons.iter().filter(|reason| reason.points > 0.0 && verdict.category.is_junk());
-    strongest.take(4).try_for_each(|reason| write!(out, " {}", reason.name))?;
+    strongest
+        .filter(|reason| reason.name.parse() != Ok(Rule::Baseline))
+        .take(4)
+        .try_for_each(|reason| write!(out, " {}", reason.name))?;
     writeln!(out)
 }
 
-fn write_reasons(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
+pub(super) fn write_reasons(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
     for reason in &verdict.reasons {
         write!(out, "  {:+6.2}  {:24} {}", reason.points, reason.name, reason.meaning())?;
         if !reason.detail.is_empty() {
-            write!(out, " ({})", printable(&reason.detail))?;
+            write!(out, " ({})", defanged(&reason.detail))?;
         }
         writeln!(out)?;
     }

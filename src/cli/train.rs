@@ -60,6 +60,9 @@ pub struct Arguments {
     /// A list of each message's source and group, for stricter folds (see docs/training.md)
     #[arg(long, value_name = "FILE")]
     catalogue: Vec<PathBuf>,
+    /// More addresses for the URL CNN, as lines of URL,phishing or URL,legitimate
+    #[arg(long, value_name = "FILE")]
+    urls: Vec<PathBuf>,
     /// Word vectors for the LSTM, in fastText's text format [default: the shipped model's]
     #[arg(long, value_name = "FILE")]
     word_vectors: Option<PathBuf>,
@@ -76,6 +79,12 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<()> {
     arguments.catalogue.iter().try_for_each(|file| catalogue.add_file(file))?;
     let vectors =
         arguments.word_vectors.as_deref().map_or_else(Bundle::shipped_vectors, read_vectors)?;
+    let urls = arguments
+        .urls
+        .iter()
+        .map(|file| train::url_list::read(file))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
     let backend = Runtime::choose(&settings.model.onnx_runtime)?;
     let places = arguments.mail.places()?;
     // Written beside its place and then moved, so that a reload never meets half a bundle.
@@ -91,7 +100,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<()> {
 
     let samples =
         corpus::load(&places, &catalogue, settings, &train::progress("Reading mail", None))?;
-    let (bundle, report) = train::train(samples, vectors, backend, arguments.seed)?;
+    let (bundle, report) = train::train(samples, &urls, vectors, backend, arguments.seed)?;
     draft.write_all(&bundle.encode()?).with_context(cannot_write)?;
     draft.persist(&arguments.out).with_context(cannot_write)?;
 
@@ -119,7 +128,7 @@ fn write_scores(file: &Path, messages: &[Unseen]) -> io::Result<()> {
     let mut out = BufWriter::new(File::create(file)?);
     for message in messages {
         let verdict = Verdict::new(message.score.clone(), &policy, || message.leans_to_phishing);
-        write_json_line(&mut out, &Line { path: &message.name, verdict: &verdict })?;
+        write_json_line(&mut out, &Line { path: &message.name, about: &verdict })?;
     }
     out.flush()
 }

@@ -51,30 +51,3 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for List<T> {
             .map(Self)
     }
 }
-
-/// A network such as `192.0.2.0/24`, or one address.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Network(ipnet::IpNet);
-
-impl FromStr for Network {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // Postfix's mynetworks puts IPv6 addresses in brackets.
-        let text = text.replace(['[', ']'], "");
-        let network = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(Into::into));
-        network.map(Self).map_err(|_| "expected an IP address, or a network such as 192.0.2.0/24")
-    }
-}
-
-impl Display for Network {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl List<Network> {
-    pub fn covers(&self, address: std::net::IpAddr) -> bool {
-        self.iter().any(|network| network.0.contains(&address))
-    }
-}

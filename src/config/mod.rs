@@ -1,5 +1,6 @@
 //! Reads the settings from a file and the environment, and refuses any that make no sense.
 
+mod entries;
 mod list;
 mod settings;
 
@@ -8,8 +9,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use config::{Config, Environment, File, FileFormat};
 
-pub use list::{List, Network};
+pub use entries::{LinkPattern, Network, Person, Sha256};
+pub use list::List;
 pub use settings::*;
+
+use crate::message::Host;
 
 const DEFAULT_FILE: &str = "/etc/weir/weir.toml";
 /// Sendmail gives up on a milter that is silent for ten seconds.
@@ -82,6 +86,23 @@ impl Settings {
             (1..=LONGEST_SCAN_MS).contains(&scan_ms),
             "limits.scan_ms must be from 1 to {LONGEST_SCAN_MS}, because Sendmail waits only 10 seconds"
         );
+        let Auth { timeout_ms, authserv_id, .. } = &self.auth;
+        ensure!(
+            !self.auth.dns || (1..scan_ms).contains(timeout_ms),
+            "auth.timeout_ms ({timeout_ms}) must be above 0 and below limits.scan_ms ({scan_ms})"
+        );
+        ensure!(
+            authserv_id.iter().all(|id| crate::auth::is_plain_name(id)),
+            "auth.authserv_id must be a host name"
+        );
+        for (title, brand) in &self.identity.brands {
+            for domain in &brand.domains {
+                ensure!(
+                    domain.parse::<Host>().is_ok(),
+                    "identity.brands.{title}: {domain:?} is not a domain"
+                );
+            }
+        }
         let prefix = &self.actions.subject_prefix;
         ensure!(
             prefix.len() <= 44 && !prefix.contains(char::is_control),

@@ -1,11 +1,16 @@
 //! Every setting and its default. config/weir.toml explains them.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{List, Network};
-use crate::milter::Address;
+use super::{LinkPattern, List, Network, Person, Sha256};
+use crate::{
+    auth::Blocklist,
+    evidence::brands::Brand,
+    message::{Host, Mailbox},
+    milter::Address,
+};
 
 /// Declares a section, with each default beside its key.
 macro_rules! section {
@@ -35,6 +40,9 @@ section!(Settings {
     outgoing: Outgoing,
     model: Model,
     auth: Auth,
+    identity: Identity,
+    allow: Allow,
+    block: Block,
     limits: Limits,
     log: Log,
 });
@@ -72,7 +80,38 @@ section!(Model {
     onnx_runtime: String = "auto".into(),
 });
 
-section!(Auth { dns: bool = true });
+section!(Auth {
+    dns: bool = true,
+    resolvers: List<SocketAddr>,
+    timeout_ms: u32 = 1500,
+    authserv_id: Option<String>,
+    remove_forged: bool = true,
+    enforce_dmarc: bool,
+    relays: List<Network>,
+    trusted_authserv_ids: List<String>,
+    earlier_milter_strips_forgeries: bool,
+    trusted_arc_sealers: List<String>,
+    ip_blocklists: List<Blocklist>,
+    domain_blocklists: List<Blocklist>,
+});
+
+section!(Identity {
+    own_domains: List<Host>,
+    protected_names: List<Person>,
+    popular_domains: Option<PathBuf>,
+    brands: BTreeMap<String, Brand>,
+});
+
+section!(Allow { senders: List<Mailbox>, domains: List<Host>, networks: List<Network> });
+
+section!(Block {
+    senders: List<Mailbox>,
+    domains: List<Host>,
+    networks: List<Network>,
+    links: List<LinkPattern>,
+    attachment_hashes: List<Sha256>,
+    attachment_types: List<String>,
+});
 
 section!(Limits {
     connections: u32 = 4000,

@@ -3,7 +3,9 @@
 use data_encoding::BASE64;
 
 use crate::{
-    config::{QuarantineMode, Settings},
+    auth::{RESULTS_HEADER, Reported, is_plain_name},
+    config::{Auth, QuarantineMode, Settings},
+    context::Context,
     filter::Verdict,
     message::Fields,
     milter::{Edits, Outcome},
@@ -15,28 +17,58 @@ const SPAM_STATUS: &str = "X-Spam-Status";
 const VERDICT: &str = "X-Weir-Verdict";
 const REASONS: &str = "X-Weir-Reasons";
 const DRY_RUN: &str = "X-Weir-Dry-Run";
-/// Any of these that a message arrives with is a forgery, or another site's opinion.
-pub const OWN_HEADERS: &[&str] = &[SPAM_FLAG, SPAM_STATUS, VERDICT, REASONS, DRY_RUN];
+/// Our own headers. A copy that a message arrives with is a forgery, or another site's opinion.
+pub const WATCHED: &[&str] = &[SPAM_FLAG, SPAM_STATUS, VERDICT, REASONS, DRY_RUN, RESULTS_HEADER];
 
 pub struct Delivery<'a> {
     pub raw: &'a [u8],
-    /// How many there are of each of [`OWN_HEADERS`].
+    /// How many there are of each of [`WATCHED`].
     pub copies: &'a [u32],
-    pub outgoing: bool,
+    pub context: &'a Context,
+    /// The MTA's own name.
+    pub server: &'a str,
+}
+
+impl Delivery<'_> {
+    fn authserv_id<'a>(&'a self, auth: &'a Auth) -> &'a str {
+        auth.authserv_id
+            .as_deref()
+            .or(Some(self.server).filter(|name| is_plain_name(name)))
+            .unwrap_or("localhost")
+    }
+
+    /// Which of the Authentication-Results are forged (RFC 8601, section 5): those in our name,
+    /// unless a trusted verifier shares it, and any that came too late to be read.
+    fn forged_results(&self, copies: u32, auth: &Auth) -> Vec<u32> {
+        let id = self.authserv_id(auth);
+        let is_shared = auth.earlier_milter_strips_forgeries
+            && auth.trusted_authserv_ids.iter().any(|trusted| trusted.eq_ignore_ascii_case(id));
+        let mut fields = Fields::new(self.raw).filter(|field| field.is(RESULTS_HEADER));
+        let is_forged =
+            |_: &u32| fields.next().is_none_or(|field| Reported::parse(field.value).is_from(id));
+        if auth.remove_forged && !is_shared {
+            (1..=copies).filter(is_forged).collect()
+        } else {
+            Vec::new()
+        }
+    }
 }
 
 pub fn outcome(verdict: &Verdict, delivery: &Delivery, settings: &Settings) -> Outcome {
     let actions = &settings.actions;
     let mut edits = Edits::default();
-    for (&name, &copies) in OWN_HEADERS.iter().zip(delivery.copies) {
-        if !actions.dry_run || name.starts_with("X-Weir-") {
-            edits.delete.extend((1..=copies).map(|index| (name, index)));
-        }
+    for (&name, &copies) in WATCHED.iter().zip(delivery.copies) {
+        let forged = match name {
+            _ if actions.dry_run && !name.starts_with("X-Weir-") => continue,
+            RESULTS_HEADER => delivery.forged_results(copies, &settings.auth),
+            _ => (1..=copies).collect(),
+        };
+        edits.delete.extend(forged.into_iter().map(|index| (name, index)));
     }
     if verdict.action == Action::Reject && !actions.dry_run {
         return Outcome::Reject(actions.reject_message.clone());
     }
-    if delivery.outgoing {
+    if delivery.context.origin.is_outgoing() {
         return Outcome::Deliver(edits);
     }
     let summary = format!(
@@ -59,6 +91,11 @@ pub fn outcome(verdict: &Verdict, delivery: &Delivery, settings: &Settings) -> O
             prefixed_subject(delivery.raw, actions.subject_prefix.trim())
                 .map(|value| ("Subject", value)),
         );
+    }
+    if let Some(results) =
+        delivery.context.authentication.header(delivery.authserv_id(&settings.auth))
+    {
+        edits.insert.insert(0, (RESULTS_HEADER, results));
     }
     match (verdict.action, settings.quarantine.mode) {
         (Action::Quarantine, QuarantineMode::Mta) => {

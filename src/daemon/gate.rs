@@ -10,25 +10,33 @@ use bytes::Bytes;
 use tokio::{task::spawn_blocking, time::timeout_at};
 use tracing::{info, warn};
 
-use super::effects::{self, Delivery};
+use super::{
+    arrival::{Arrivals, EarlySpf},
+    effects::{self, Delivery},
+};
 use crate::{
-    config::Settings,
-    context::{Context, Origin},
+    context::Context,
     filter::{Filter, Verdict},
-    limit::Limit,
-    milter::{self, Client, Envelope, Event, Handler, Mail, Outcome},
+    milter::{self, Envelope, Event, Handler, Interests, Mail, Outcome},
     web::{Fault, Metrics},
 };
 
 pub struct Gate {
     /// Settings and model change together. A message keeps the pair that it began with.
-    pub filter: ArcSwap<Filter>,
+    pub loaded: ArcSwap<Loaded>,
     pub metrics: Metrics,
 }
 
+pub struct Loaded {
+    pub filter: Arc<Filter>,
+    pub arrivals: Arrivals,
+}
+
 impl Handler for Gate {
+    type Early = EarlySpf;
+
     fn limits(&self) -> milter::Limits {
-        let limits = &self.filter.load().settings.limits;
+        let limits = &self.loaded.load().filter.settings.limits;
         milter::Limits {
             connections: limits.connections as usize,
             message_bytes: limits.message_bytes(),
@@ -38,22 +46,37 @@ impl Handler for Gate {
         }
     }
 
-    fn watched_headers(&self) -> &'static [&'static str] {
-        effects::OWN_HEADERS
+    fn interests(&self) -> Interests {
+        Interests {
+            headers: effects::WATCHED,
+            early_envelope: self.loaded.load().arrivals.uses_dns(),
+        }
     }
 
-    async fn decide(&self, mail: Mail) -> Outcome {
+    fn begin(&self, envelope: &Envelope) -> Option<EarlySpf> {
+        let loaded = self.loaded.load();
+        loaded.arrivals.start_spf(envelope, &loaded.filter.settings)
+    }
+
+    async fn decide(&self, mail: Mail, spf: Option<EarlySpf>) -> Outcome {
         let started = Instant::now();
-        let filter = self.filter.load_full();
-        let context = Arc::new(context(&mail.envelope, mail.limits, &filter.settings));
+        let loaded = self.loaded.load_full();
+        let filter = &loaded.filter;
         let raw = Bytes::from_owner(mail.text);
         let deadline = started + Duration::from_millis(filter.settings.limits.scan_ms.into());
-        let verdict = scan(&filter, &raw, &context, deadline).await;
+        let context = Arc::new(
+            loaded.arrivals.context(&mail.envelope, &raw, mail.limits, spf, &filter.settings).await,
+        );
+        let verdict = scan(filter, &raw, &context, deadline).await;
 
-        self.metrics.count_message(&verdict, context.origin, started.elapsed());
+        self.metrics.count_message(&verdict, &context, started.elapsed());
         log(&verdict, &mail.envelope, &context, filter.settings.actions.dry_run, started.elapsed());
-        let delivery =
-            Delivery { raw: &raw, copies: &mail.watched, outgoing: context.origin.is_outgoing() };
+        let delivery = Delivery {
+            raw: &raw,
+            copies: &mail.watched,
+            context: &context,
+            server: &mail.envelope.server,
+        };
         effects::outcome(&verdict, &delivery, &filter.settings)
     }
 
@@ -70,25 +93,6 @@ impl Handler for Gate {
                 warn!(%error, "a milter connection failed");
             }
         }
-    }
-}
-
-fn context(envelope: &Envelope, limits: Vec<Limit>, settings: &Settings) -> Context {
-    let (client, origin) = match envelope.client {
-        Client::Unknown => (None, Origin::Inbound),
-        Client::Local => (None, Origin::Local),
-        Client::Address(ip) if ip.is_loopback() => (Some(ip), Origin::Local),
-        Client::Address(ip) if settings.outgoing.trusted_networks.covers(ip) => {
-            (Some(ip), Origin::Trusted)
-        }
-        Client::Address(ip) => (Some(ip), Origin::Inbound),
-    };
-    Context {
-        sender: Some(envelope.sender.clone()),
-        recipients: envelope.recipients.clone(),
-        client,
-        origin: if envelope.login.is_some() { Origin::Authenticated } else { origin },
-        limits,
     }
 }
 

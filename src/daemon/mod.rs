@@ -1,5 +1,6 @@
 //! `weir serve`: start-up, reloading and shutdown.
 
+mod arrival;
 mod effects;
 mod gate;
 mod log;
@@ -23,7 +24,8 @@ use crate::{
     milter::{self, Listener},
     web::{self, Fault, Metrics},
 };
-use gate::Gate;
+use arrival::Arrivals;
+use gate::{Gate, Loaded};
 use log::Log;
 
 /// Serves until SIGTERM or SIGINT. `config` is read again at each SIGHUP.
@@ -44,7 +46,8 @@ async fn serve(config: Option<PathBuf>) -> Result<Arc<Log>> {
     let hangup = signal(SignalKind::hangup())?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let filter = load(&config)?;
+    let loaded = load(&config)?;
+    let filter = &loaded.filter;
     let settings = filter.settings.clone();
     // Each connection takes a descriptor, and the usual soft limit is 1,024.
     let _ = getrlimit(Resource::RLIMIT_NOFILE)
@@ -75,7 +78,7 @@ async fn serve(config: Option<PathBuf>) -> Result<Arc<Log>> {
         http,
         web::Status { metrics: metrics.clone(), milter: address, stopping: stop.clone() },
     ));
-    let gate = Arc::new(Gate { filter: ArcSwap::from_pointee(filter), metrics });
+    let gate = Arc::new(Gate { loaded: ArcSwap::from_pointee(loaded), metrics });
     tokio::spawn(reload_on(hangup, config, gate.clone(), settings));
     let milter = tokio::spawn(milter::serve(listener, gate, stop.clone()));
     tokio::select! {
@@ -89,8 +92,9 @@ async fn serve(config: Option<PathBuf>) -> Result<Arc<Log>> {
     Ok(log)
 }
 
-fn load(config: &Option<PathBuf>) -> Result<Filter> {
-    Filter::load(Settings::load(config.as_deref())?)?.warm_up()
+fn load(config: &Option<PathBuf>) -> Result<Loaded> {
+    let filter = Filter::load(Settings::load(config.as_deref())?)?.warm_up()?;
+    Ok(Loaded { arrivals: Arrivals::new(&filter.settings.auth)?, filter: Arc::new(filter) })
 }
 
 async fn reload_on(mut hangup: Signal, config: Option<PathBuf>, gate: Arc<Gate>, first: Settings) {
@@ -100,11 +104,12 @@ async fn reload_on(mut hangup: Signal, config: Option<PathBuf>, gate: Arc<Gate>,
         let config = config.clone();
         std::thread::spawn(move || send.send(load(&config)).is_ok());
         match loaded.await.map_err(anyhow::Error::from).flatten() {
-            Ok(filter) => {
+            Ok(loaded) => {
+                let filter = &loaded.filter;
                 warn_of_fixed_settings(&first, &filter.settings);
                 gate.metrics.set_model(&filter.model);
                 let model = filter.model.bundle.version.clone();
-                gate.filter.store(Arc::new(filter));
+                gate.loaded.store(Arc::new(loaded));
                 info!(model, "reloaded");
             }
             Err(cause) => {

@@ -18,6 +18,7 @@ pub static FREE_MAIL: HostList = host_list!("free-mail.txt");
 pub static FREE_HOSTING: HostList = host_list!("free-hosting.txt");
 pub static SHORTENERS: HostList = host_list!("shorteners.txt");
 pub static CLICK_TRACKERS: HostList = host_list!("click-trackers.txt");
+pub static SECURE_MAIL: HostList = host_list!("secure-mail.txt");
 pub static RISKY_TLDS: HostList = host_list!("risky-tlds.txt");
 
 fn entries(list: &'static str) -> HashSet<&'static str> {
@@ -34,4 +35,13 @@ impl HostList {
     pub fn names(&self, host: &Host) -> bool {
         self.0.contains(host.name())
     }
+}
+
+/// Whether the ending is neither a country's nor one of the first few.
+pub fn has_new_ending(host: &Host) -> bool {
+    let ending = host.top_level();
+    ending.len() > 2
+        && !ending.starts_with("xn--")
+        && !["com", "org", "net", "edu", "gov", "mil", "int"].contains(&ending)
+        && host.is_public()
 }

@@ -1,59 +1,143 @@
-//! What the models read: words in order, hashed tokens and named signals.
+//! What the models read: words in order, hashed tokens, links and named signals.
 
-mod attachments;
-mod brands;
+pub mod brands;
 mod headers;
 pub mod hosts;
+mod identity;
 mod links;
+pub mod look_alike;
 mod phrases;
 mod signal;
+mod text;
 mod tokens;
 mod topics;
 pub mod words;
 
+pub use headers::addresses_in;
+pub use identity::Identity;
+pub use links::suspicion;
 pub use signal::{Signal, Signals};
-pub use tokens::{Token, Tokens};
+pub use text::call_back_number_in;
+pub use tokens::{Group, Token, Tokens, WORD_GROUPS, text_token};
+pub use topics::is_role;
 
-use crate::{context::Context, message::Message};
-use words::Word;
+use crate::{
+    attachment::Kind,
+    auth::Proof,
+    context::Context,
+    message::{self, Content, Link, Message},
+};
+use brands::Brands;
+use words::{Disguises, Word};
 
 /// Raise this with any change to what is extracted, tables included: a bundle fits one version.
 pub const FEATURE_VERSION: u32 = 1;
 
 const SUBJECT_WORDS: usize = 30;
-const BODY_WORDS: usize = 600;
-/// Preview lines, and the parts of a layout meant for other screens, stay below this.
-const HARMLESS_HIDDEN_LETTERS: usize = 300;
+const BODY_WORDS: usize = 400;
+const URLS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evidence {
     /// The subject and then the visible text.
     pub words: Vec<Word>,
     pub tokens: Tokens,
+    /// One link to each of the first few sites that are no known brand's or mailing service's.
+    pub urls: Vec<String>,
     pub signals: Signals,
 }
 
 impl Evidence {
-    pub fn gather(message: &Message, context: &Context) -> Self {
+    pub fn gather(message: &Message, context: &Context, brands: &Brands) -> Self {
         let Message { headers, body, .. } = message;
         let mut words = Vec::with_capacity(SUBJECT_WORDS + BODY_WORDS);
-        words::read(&headers.subject, SUBJECT_WORDS, &mut words);
+        let in_name = words::read(&headers.from.name, SUBJECT_WORDS, &mut words);
+        words.clear();
+        let in_subject =
+            words::read(without_reply_marks(&headers.subject), SUBJECT_WORDS, &mut words);
         let subject_words = words.len();
-        words::read(&body.text, BODY_WORDS, &mut words);
+        let in_body = read_prose(body, &mut words);
+        let (subject, body_words) = words.split_at(subject_words);
+        let opening = &words[..words.len().min(topics::WORDS_READ)];
 
+        let proof = context.authentication.proof(headers);
+        let sender = Identity::of(message, proof, brands);
         let mut signals = Signals::default();
-        headers::note(headers, context.sender_of(message), &mut signals);
-        links::note(body, headers.from.host.as_ref(), &mut signals);
-        attachments::note(&message.attachments, &mut signals);
-        topics::note(&words, &mut signals);
-        signals.set(Signal::WordsBrand, brands::mentions(&words) as f32);
-        signals.flag(Signal::MimeMalformed, message.malformed);
-        signals.flag(Signal::LittleText, words.len() - subject_words < 10);
-        signals.flag(Signal::HiddenText, body.hidden_letters > HARMLESS_HIDDEN_LETTERS);
-        signals.flag(Signal::HtmlScript, !body.scripts.is_empty());
-        signals.flag(Signal::HtmlForm, !body.form_targets.is_empty());
-        Self { tokens: Tokens::new(message, &words, subject_words), words, signals }
+        // One odd word in a long text may be a formula or a typing slip.
+        let weigh = |name: u32, subject: u32, body: u32| {
+            (2 * (name + subject) + body).saturating_sub(1).min(10) as f32
+        };
+        signals.set(
+            Signal::DisguisedLetters,
+            weigh(in_name.look_alike, in_subject.look_alike, in_body.look_alike),
+        );
+        signals.set(
+            Signal::InvisibleCharacters,
+            weigh(in_name.invisible, in_subject.invisible, in_body.invisible),
+        );
+        topics::note(opening, &mut signals);
+        headers::note(headers, context.sender_of(message), &sender, &mut signals);
+        links::note(message, &sender, &mut signals);
+        text::note(message, body_words, &mut signals);
+        for file in &message.attachments {
+            let signal = match Kind::by_name(file) {
+                Kind::Page => Signal::AttachmentPage,
+                Kind::Archive => Signal::AttachmentArchive,
+                Kind::Pdf | Kind::Office => Signal::AttachmentDocument,
+                _ => continue,
+            };
+            signals.flag_for(signal, true, &file.name);
+        }
+        sender.note(message, subject, opening, &mut signals);
+
+        let is_believed = signals.has(Signal::BrandStaysHome)
+            || (proof == Proof::Proven && !sender.owners.is_empty());
+        let tokens = tokens::gather(message, &sender, is_believed, &words, subject_words);
+        Self { urls: unknown_urls(message, brands), words, tokens, signals }
     }
+}
+
+/// Leaves out written-out links, so that a message reads the same as plain text and as HTML.
+fn read_prose(body: &Content, words: &mut Vec<Word>) -> Disguises {
+    let (start, mut from, mut disguises) = (words.len(), 0, Disguises::default());
+    let end = body.text.len();
+    for link in message::find_links(&body.text).chain(std::iter::once(end..end)) {
+        let found =
+            words::read(&body.text[from..link.start], BODY_WORDS - (words.len() - start), words);
+        disguises.look_alike += found.look_alike;
+        disguises.invisible += found.invisible;
+        from = link.end;
+        if words.len() - start >= BODY_WORDS {
+            break;
+        }
+    }
+    disguises
+}
+
+/// "Re:" is free for anyone to type, and most mail that has it is good.
+fn without_reply_marks(mut subject: &str) -> &str {
+    const MARKS: [&str; 14] =
+        ["re", "fw", "fwd", "aw", "wg", "sv", "vs", "tr", "rv", "res", "enc", "r", "odp", "antw"];
+    while let Some((mark, rest)) = subject.split_once(':')
+        && MARKS.iter().any(|known| mark.trim().eq_ignore_ascii_case(known))
+    {
+        subject = rest;
+    }
+    subject
+}
+
+fn unknown_urls(message: &Message, brands: &Brands) -> Vec<String> {
+    let mut chosen: Vec<&Link> = Vec::new();
+    for link in message.body.visible_links().flat_map(Link::hops) {
+        if chosen.len() < URLS
+            && chosen.iter().all(|known| !known.host.same_site(&link.host))
+            && brands.owners(&link.host).is_empty()
+            && !hosts::CLICK_TRACKERS.covers(&link.host)
+        {
+            chosen.push(link);
+        }
+    }
+    chosen.into_iter().map(Link::without_scheme).collect()
 }
 
 #[cfg(test)]

@@ -9,11 +9,13 @@ pub struct Phrases<T> {
     entries: HashMap<Word, Option<T>>,
 }
 
-impl<T: Copy> Phrases<T> {
-    pub fn new() -> Self {
+impl<T> Default for Phrases<T> {
+    fn default() -> Self {
         Self { entries: HashMap::default() }
     }
+}
 
+impl<T: Copy> Phrases<T> {
     pub fn add(&mut self, phrase: &[Word], value: T) {
         let mut whole = None;
         for key in keys(phrase) {

@@ -11,12 +11,40 @@ pub enum Signal {
     FromMalformed,
     /// The sender uses a mailbox that anyone can open.
     FromFreeMail,
+    /// The sender's domain is one that a hosting service hands out.
+    FromFreeHost,
+    /// The part of the sender's address before the @ looks machine-made.
+    FromRandomMailbox,
+    /// The sender's domain looks machine-made.
+    FromRandomDomain,
+    /// The sender's name is dressed up with symbols or codes.
+    FromNameDecorated,
+    /// Nothing in the sender's name is in the address.
+    FromNameUnrelated,
+    /// The sender's name is not in its domain, which is no free mailbox's.
+    FromNameOffDomain,
+    /// The sender's domain has one of the newer endings.
+    FromNewTld,
+    /// The sender calls itself support, billing or the like, on a domain unrelated to its name.
+    FromRoleUnrelated,
     /// The sender's domain has a cheap and much-abused ending.
     FromRiskyTld,
     /// The sender's name shows an address at another domain.
     FromNameHasAddress,
     /// A free mailbox calls itself support, billing or the like.
     FromRoleOnFreeMail,
+    /// The sender goes by a brand's name, and the address is not that brand's.
+    BrandAsName,
+    /// The sender's name includes a brand's, and the address is not that brand's.
+    BrandInName,
+    /// The subject names a brand that the message is not from.
+    BrandInSubject,
+    /// The sender's domain is made to look like a brand's.
+    BrandLookAlike,
+    /// From is a brand's own domain, and a link or reply goes to a stranger.
+    BrandLeadsElsewhere,
+    /// From is a brand's own domain, and it has links, none of which goes to a stranger.
+    BrandStaysHome,
     /// Replies go to another domain than the sender's.
     ReplyToElsewhere,
     /// Replies go to a free mailbox that is not the sender's address.
@@ -27,14 +55,30 @@ pub enum Signal {
     ToUndisclosed,
     /// The subject is mostly in capitals.
     SubjectShouts,
+    /// The subject or the sender's name holds the recipient's domain.
+    NamesRecipientDomain,
     /// The subject holds a mail address.
     SubjectHasAddress,
+    /// The subject or name has a capital I for an l, or an O for a zero.
+    SubjectMisspelt,
+    /// The subject holds a machine-made code.
+    SubjectRandom,
     /// The subject is decorated with symbols or exclamation marks.
     SubjectSymbols,
     /// The MIME structure or an encoding is broken.
     MimeMalformed,
-    /// There is next to no text to read.
-    LittleText,
+    /// Words are spelt with letters that only look Latin.
+    DisguisedLetters,
+    /// Words are split by characters that cannot be seen.
+    InvisibleCharacters,
+    /// The plain-text part, which most readers never see, says something else than the HTML.
+    PlainPartDiffers,
+    /// The text quotes the recipient's address.
+    TextHasRecipient,
+    /// The text gives a free mailbox other than the sender's.
+    TextFreeMail,
+    /// The text speaks of a charge and gives a number to call about it.
+    CallBack,
     /// Styling hides more text than a preview line needs.
     HiddenText,
     /// The HTML holds a script.
@@ -55,15 +99,37 @@ pub enum Signal {
     LinkPort,
     /// A link's domain has a cheap and much-abused ending.
     LinkRiskyTld,
-    /// An attachment is a program, script, shortcut or disk image.
-    AttachmentProgram,
+    /// A link goes through a public shortener.
+    LinkShortener,
+    /// A link goes where anyone can publish a page, form or file.
+    LinkFreeHost,
+    /// A link's host looks machine-made.
+    LinkRandomHost,
+    /// A stranger's host in a link is written in punycode.
+    LinkPunycode,
+    /// A link's host is made to look like a brand's.
+    LinkLookAlike,
+    /// A link uses someone else's site to redirect to a stranger's.
+    LinkRedirect,
+    /// A link hands the recipient's address to a stranger's site.
+    LinkHasRecipient,
+    /// The first link is a picture that leads to a stranger's site.
+    LinkIsPicture,
+    /// The first links go to a stranger's site and none to the sender's.
+    LinksElsewhere,
+    /// The number of differently worded links to one site, as in a real firm's mail.
+    LinksVaried,
+    /// The first link's domain has one of the newer endings.
+    LinkNewTld,
+    /// The first three links all go to the same address.
+    LinksAllAlike,
     /// An attachment is a web page.
     AttachmentPage,
     /// An attachment is an archive.
     AttachmentArchive,
     /// An attachment is a PDF or office document.
     AttachmentDocument,
-    /// The text names an often-forged brand.
+    /// The text names an often-forged brand that the message is not from.
     WordsBrand,
     /// The text speaks of an account or subscription.
     WordsAccount,
@@ -118,15 +184,44 @@ impl Signal {
         self.into()
     }
 
-    /// Whether more of it can only ever raise the score. The rest may work either way.
-    pub fn only_accuses(self) -> bool {
-        !matches!(self, Self::LinkCount)
+    /// More of a signal can only raise the score, so that a sender gains nothing by adding it.
+    /// These lower it. One costs a forger the whole point of the message, and the other is slight.
+    pub fn is_credit(self) -> bool {
+        matches!(self, Self::BrandStaysHome | Self::LinksVaried)
+    }
+
+    /// Whether it marks a way to harm the reader. No proof of the sender makes up for one, and it
+    /// is always named among the reasons.
+    pub fn is_payload(self) -> bool {
+        use Signal::*;
+        matches!(
+            self,
+            LinkIpAddress
+                | LinkUserPart
+                | LinkShortener
+                | LinkFreeHost
+                | LinkRiskyTld
+                | LinkLookAlike
+                | LinkTextMismatch
+                | LinkRedirect
+                | BrandLookAlike
+                | BrandLeadsElsewhere
+                | AttachmentPage
+                | CallBack
+        )
     }
 
     /// Whether it is an accident in training mail whose headers were made up.
     pub fn needs_real_headers(self) -> bool {
         use Signal::*;
-        matches!(self, ReplyToElsewhere | ReplyToFreeMail | EnvelopeElsewhere | ToUndisclosed)
+        matches!(
+            self,
+            ReplyToElsewhere
+                | ReplyToFreeMail
+                | EnvelopeElsewhere
+                | ToUndisclosed
+                | TextHasRecipient
+        )
     }
 }
 

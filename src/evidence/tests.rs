@@ -1,7 +1,10 @@
+use std::sync::LazyLock;
+
 use super::{Signal::*, *};
 
 fn evidence(raw: &str) -> Evidence {
-    Evidence::gather(&Message::read(&raw.to_owned().into()), &Context::default())
+    static BRANDS: LazyLock<Brands> = LazyLock::new(|| Brands::new(&Default::default()));
+    Evidence::gather(&Message::read(&raw.to_owned().into()), &Context::default(), &BRANDS)
 }
 
 fn signals(headers: &str, html: &str) -> Signals {
@@ -44,6 +47,15 @@ fn each_body_signal_has_its_cause() {
         ("<a href=http://example.net>www.example.org</a>", LinkTextMismatch),
         ("<a href=http://example.org@example.net>x</a>", LinkUserPart),
         ("<a href=http://example.net:8443>x</a>", LinkPort),
+        ("<a href=https://bit.ly/x>x</a>", LinkShortener),
+        ("<a href=https://x.web.app>x</a>", LinkFreeHost),
+        ("<a href=https://xn--e1afmkfd.com>x</a>", LinkPunycode),
+        ("<a href=https://paypal.com.example.net>x</a>", LinkLookAlike),
+        ("<a href=https://www.google.com/url?q=http://example.net>x</a>", LinkRedirect),
+        ("<a href=https://example.net/#b@example.org>x</a>", LinkHasRecipient),
+        ("Your invoice is paid. To cancel call us: (202) 555-0142", CallBack),
+        ("Vеrify yоur account", DisguisedLetters),
+        ("Ve&#8203;rify yo&zwj;ur account", InvisibleCharacters),
         ("<script>go()</script>", HtmlScript),
         ("<form><input>", HtmlForm),
         ("Your PayPal", WordsBrand),
@@ -58,12 +70,9 @@ fn each_body_signal_has_its_cause() {
 
 #[test]
 fn attachments_are_known_by_type() {
-    for (name, signal) in [
-        ("a.pdf.EXE", AttachmentProgram),
-        ("a.htm", AttachmentPage),
-        ("a.zip", AttachmentArchive),
-        ("a.pdf", AttachmentDocument),
-    ] {
+    for (name, signal) in
+        [("a.htm", AttachmentPage), ("a.zip", AttachmentArchive), ("a.pdf", AttachmentDocument)]
+    {
         let raw = format!("Content-Type: application/octet-stream; name=\"{name}\"\n\nx");
         assert_eq!(evidence(&raw).signals.detail(signal), Some(name));
     }
@@ -92,4 +101,77 @@ fn what_receivers_add_and_the_year_are_not_evidence() {
     let raw = include_str!("../../tests/mail/phish.eml");
     let added = "Received: from a.example\nX-Spam-Flag: YES\nX-Spam-Status: No\nX-Weir-Verdict: accept\nDelivered-To: a@b.example\n";
     assert_eq!(evidence(raw), evidence(&format!("{added}{}", raw.replace("2026", "2002"))));
+}
+
+#[test]
+fn a_brands_name_on_another_domain_is_noticed_in_any_dress() {
+    for name in [
+        "PayPal",
+        "PayPaI Support",
+        "P a y P a l",
+        "РауРаl",
+        "Amazon.de",
+        "Bank of America Alerts",
+        "𝗡𝗲𝘁𝗳𝗹𝗶𝘅",
+    ] {
+        assert!(
+            signals(&format!("From: {name} <info@example.net>"), "").has(BrandAsName),
+            "{name}"
+        );
+    }
+    for from in [
+        "PayPal <a@mail.paypal.com>",
+        "PayPal <a@paypal.hr>",
+        "Apple Orchard Club <a@example.net>",
+        "Jo Wise <a@example.net>",
+        "PayPal via LinkedIn <a@linkedin.com>",
+    ] {
+        let found = signals(&format!("From: {from}"), "");
+        assert!(
+            ![BrandAsName, BrandInName, BrandLookAlike].iter().any(|&signal| found.has(signal)),
+            "{from}"
+        );
+    }
+}
+
+#[test]
+fn look_alike_domains_are_noticed() {
+    for domain in [
+        "paypa1.com",
+        "pаypal.com",
+        "paypal-secure.com",
+        "paypal.com.example.net",
+        "paypal.co",
+        "rnicrosoft.com",
+    ] {
+        assert!(signals(&format!("From: a@{domain}"), "").has(BrandLookAlike), "{domain}");
+    }
+    assert!(signals("From: a@papyal.com", "Your PayPal account").has(BrandLookAlike));
+    assert!(!signals("From: a@cooking.com", "A recipe").has(BrandLookAlike));
+}
+
+#[test]
+fn hidden_text_and_the_unshown_part_change_no_word_and_a_preview_line_is_harmless() {
+    let (lure, filler) = ("<p>Confirm your password", "minutes of the garden club ".repeat(50));
+    let page = |html: &str| evidence(&format!("Content-Type: text/html\n\n{html}"));
+    let hidden = page(&format!("<div style=display:none>{filler}</div>{lure}"));
+    let parts = format!("--b\n\n{filler}\n--b\nContent-Type: text/html\n\n{lure}\n--b--");
+    let unshown = evidence(&format!("Content-Type: multipart/alternative; boundary=b\n\n{parts}"));
+    assert!(hidden.tokens == page(lure).tokens && hidden.signals.has(HiddenText));
+    assert!(unshown.tokens == page(lure).tokens && unshown.signals.has(PlainPartDiffers));
+    let preview = format!(
+        "<div style=display:none>Your order is on its way{}</div>",
+        "&zwnj;&nbsp;&#847;".repeat(200)
+    );
+    assert_eq!(page(&format!("{preview}{lure}")), page(lure));
+}
+
+#[test]
+fn headers_that_are_free_to_add_change_nothing() {
+    let raw = include_str!("../../tests/mail/phish.eml");
+    let added = "List-Id: <a.example>\nIn-Reply-To: <a@b>\nDKIM-Signature: d=paypal.com\nAuthentication-Results: mx; dkim=pass header.d=example.net\n";
+    assert_eq!(
+        evidence(raw),
+        evidence(&format!("{added}{}", raw.replace("Subject:", "Subject: RE: Fwd:")))
+    );
 }

@@ -1,70 +1,101 @@
 //! The hashed tokens that the linear members read.
 
-use super::words::{self, Word, join};
-use crate::message::Message;
+use super::{
+    hosts::CLICK_TRACKERS,
+    identity::Identity,
+    words::{self, Word, join},
+};
+use crate::message::{Host, Message};
 
 pub type Token = u32;
 
-const LINKS_READ: usize = 20;
+const LINKS_READ: usize = 12;
+const LEAST_OF_TEXT: usize = 40;
+const LEAST_OF_LINKS: usize = 4;
 
-/// Each group is scaled to length one by itself, so that a long body does not drown the sender.
+/// Tokens of one kind, each once, in the order of their first use.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tokens {
-    subject: Vec<Token>,
-    text: Vec<Token>,
-    sender: Vec<Token>,
-    links: Vec<Token>,
+pub struct Group {
+    pub tokens: Vec<Token>,
+    /// A reading may stop anywhere from here on, so that filler cannot dilute what came before.
+    pub least: usize,
 }
 
-impl Tokens {
-    /// `words` are the subject's, `subject_words` of them, and then the body's.
-    pub(super) fn new(message: &Message, words: &[Word], subject_words: usize) -> Self {
-        let mut group = Group::default();
-        group.add_run("subject", &words[..subject_words]);
-        let subject = group.take();
-        group.add_run("text", words);
-        let text = group.take();
+/// Each group is scaled by itself, so that a long body does not drown the sender.
+pub type Tokens = [Group; 6];
 
-        let from = &message.headers.from;
-        group.add_words("name", &from.name);
-        group.add_words("mailbox", from.local_part());
-        group.add_words("domain", from.host.as_ref().map_or("", |host| host.name()));
-        let sender = group.take();
+/// The first groups are the subject and the text.
+pub const WORD_GROUPS: usize = 2;
 
-        for link in message.body.visible_links().take(LINKS_READ) {
-            group.add_words("host", link.host.name());
-            group.add_words("path", link.path().split('?').next().unwrap_or_default());
-        }
-        for file in &message.attachments {
-            group.add_words("file", &file.extension());
-        }
-        Self { subject, text, sender, links: group.take() }
-    }
-
-    /// Every token with its value.
-    pub fn weighted(&self) -> impl Iterator<Item = (Token, f32)> {
-        [&self.subject, &self.text, &self.sender, &self.links].into_iter().flat_map(|group| {
-            let value = (group.len() as f32).sqrt().recip();
-            group.iter().map(move |&token| (token, value))
-        })
-    }
+/// The token for a word of the text.
+pub fn text_token(word: Word) -> Token {
+    join(words::hash("text"), word)
 }
 
-/// Collects tokens once each, in the order of their first use.
-struct Group {
+/// `words` are the subject's, `subject_words` of them, and then the body's. `is_believed` says
+/// that it seems to be from the brand in From.
+pub(super) fn gather(
+    message: &Message,
+    sender: &Identity,
+    is_believed: bool,
+    words: &[Word],
+    subject_words: usize,
+) -> Tokens {
+    let mut found = Collector::default();
+    found.add_run("subject", &words[..subject_words]);
+    let subject = found.take(usize::MAX);
+    found.add_run("text", words);
+    let text = found.take(LEAST_OF_TEXT);
+
+    let from = &message.headers.from;
+    // In junk a brand's name stands for forgery, which must not count against the brand itself.
+    if !is_believed {
+        found.add_words("name", &from.name);
+        found.add_words("domain", from.host.as_ref().map_or("", Host::name));
+    }
+    found.add_words("mailbox", from.local_part());
+
+    found.add_shape("name shape", &from.name);
+    found.add_shape("mailbox shape", from.local_part());
+    found.add_shape("domain shape", from.host.as_ref().map_or("", Host::name));
+    let from = found.take(usize::MAX);
+
+    for link in message.body.visible_links().take(LINKS_READ).flat_map(|link| link.hops()) {
+        found.add_host("host", &link.host, sender);
+
+        found.add_shape("path shape", link.path());
+        if !CLICK_TRACKERS.covers(&link.host) && sender.brands.owners(&link.host).is_empty() {
+            found.add_words("path", link.path().split('?').next().unwrap_or_default());
+        }
+    }
+    let links = found.take(LEAST_OF_LINKS);
+
+    for host in &message.body.image_hosts {
+        found.add_host("image", host, sender);
+    }
+    for file in &message.attachments {
+        found.add_words("file", &file.extension());
+    }
+    let files = found.take(usize::MAX);
+    let place = words::hash("markup");
+    message.body.markup.iter().for_each(|&shape| found.add(join(place, shape)));
+    [subject, text, from, links, files, found.take(usize::MAX)]
+}
+
+struct Collector {
     tokens: Vec<Token>,
     /// One bit for each token's low 16. The rare clash drops a token, the same one every time.
     seen: [u64; 1024],
     words: Vec<Word>,
 }
 
-impl Default for Group {
+impl Default for Collector {
     fn default() -> Self {
         Self { tokens: Vec::new(), seen: [0; 1024], words: Vec::new() }
     }
 }
 
-impl Group {
+impl Collector {
     fn add(&mut self, token: Token) {
         let (cell, bit) = (&mut self.seen[token as usize / 64 % 1024], 1 << (token % 64));
         if *cell & bit == 0 {
@@ -89,12 +120,33 @@ impl Group {
 
     fn add_words(&mut self, place: &str, text: &str) {
         let (place, mut words) = (words::hash(place), std::mem::take(&mut self.words));
-        words::read(text, 8, &mut words);
+        words::read(text, 6, &mut words);
         words.drain(..).for_each(|word| self.add(join(place, word)));
         self.words = words;
     }
 
-    fn take(&mut self) -> Vec<Token> {
-        std::mem::take(&mut self.tokens)
+    /// The pattern of letters, digits and marks, in which `Ab Cd` and `Efg Hi` are alike.
+    fn add_shape(&mut self, place: &str, text: &str) {
+        let class = |byte: u8| match byte {
+            b'a'..=b'z' | 0x80.. => b'a',
+            b'A'..=b'Z' => b'A',
+            b'0'..=b'9' => b'0',
+            mark => mark,
+        };
+        let mut last = 0;
+        let runs =
+            text.bytes().map(class).filter(|&class| std::mem::replace(&mut last, class) != class);
+        self.add(runs.take(8).fold(words::hash(place), |shape, class| join(shape, class.into())));
+    }
+
+    fn add_host(&mut self, place: &str, host: &Host, sender: &Identity) {
+        let is_brands_own = !sender.owners.is_empty() && sender.is_home(host);
+        self.add_words(place, if is_brands_own { "" } else { host.name() });
+    }
+
+    /// Forgets the group's tokens too, so that its length has no effect on the next.
+    fn take(&mut self, least: usize) -> Group {
+        self.tokens.iter().for_each(|&token| self.seen[token as usize / 64 % 1024] = 0);
+        Group { least: least.min(self.tokens.len()), tokens: std::mem::take(&mut self.tokens) }
     }
 }

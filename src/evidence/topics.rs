@@ -11,7 +11,7 @@ use super::{
 };
 
 /// A lure says what it wants early, and any long text touches on most topics somewhere.
-const WORDS_READ: usize = 220;
+pub(super) const WORDS_READ: usize = 220;
 
 struct Table {
     topics: Phrases<Signal>,
@@ -19,7 +19,7 @@ struct Table {
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table = Table { topics: Phrases::new(), roles: HashSet::default() };
+    let mut table = Table { topics: Phrases::default(), roles: HashSet::default() };
     for section in include_str!("../../tables/phrases.txt").split("\n[").skip(1) {
         let (topic, lines) = section.split_once(']').expect("a topic's name ends in ]");
         let lists = lines.lines().filter_map(|line| Some(line.split_once(':')?.1));
@@ -40,6 +40,14 @@ pub(super) fn note(words: &[Word], signals: &mut Signals) {
 }
 
 /// Whether a word of a sender's name is one like "support" or "billing".
-pub(super) fn is_role(word: Word) -> bool {
+pub fn is_role(word: Word) -> bool {
     TABLE.roles.contains(&word)
+}
+
+/// Whether a word is a role, or by itself one of a topic, such as "parcel".
+pub(super) fn is_generic(word: Word) -> bool {
+    is_role(word)
+        || TABLE.topics.find(&[word]).any(|topic| {
+            matches!(topic, Signal::WordsParcel | Signal::WordsPayment | Signal::WordsAccount)
+        })
 }

@@ -46,6 +46,16 @@ pub fn hashes(text: &str) -> Vec<Word> {
     words
 }
 
+/// One hash for the first few words, however they are dressed.
+pub fn hash_of_start(text: &str) -> Word {
+    let (mut whole, mut left) = (0, 3);
+    split(text, Digits::Merged, |word| {
+        (whole, left) = (join(whole, hash(word)), left - 1);
+        if left > 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    whole
+}
+
 /// The words themselves, folded and with their digits, for comparing names.
 pub fn folded(text: &str) -> Vec<String> {
     let mut words = Vec::new();

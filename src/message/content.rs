@@ -1,6 +1,6 @@
 //! What a reader sees in one or more parts, and what sits behind it.
 
-use super::{Link, html, link};
+use super::{Host, Link, html, link};
 use crate::limit::Limit;
 
 /// Past this many links only those to a new host are kept, so that padding hides none.
@@ -13,8 +13,15 @@ pub struct Content {
     /// Letters and digits that styling keeps from view.
     pub hidden_letters: usize,
     pub links: Vec<Link>,
+    /// The addresses of `mailto:` links.
+    pub mail_links: Vec<String>,
     pub images: usize,
-    pub has_html: bool,
+    /// Where the first few pictures are loaded from.
+    pub image_hosts: Vec<Host>,
+    /// The first few pictures that are written into the HTML itself, in base64.
+    pub inline_images: Vec<Vec<u8>>,
+    /// Hashes of the first tags, each with the names of its attributes: the mark of the tool that made it.
+    pub markup: Vec<u32>,
     /// The source of all scripts, each followed by a line end.
     pub scripts: String,
     /// Where each form sends what is typed.
@@ -32,7 +39,6 @@ impl Content {
 
     pub fn add_html(&mut self, source: &str) {
         let (start, first_link) = (self.text.len(), self.links.len());
-        self.has_html = true;
         html::render(source, self);
         self.finish_part(start, first_link);
     }
@@ -41,7 +47,7 @@ impl Content {
     fn finish_part(&mut self, start: usize, first_link: usize) {
         let labels: Vec<_> = self.links[first_link..].iter().map(|l| l.label.clone()).collect();
         let text = std::mem::take(&mut self.text);
-        for found in link::find_in_text(&text[start..]) {
+        for found in link::find_links(&text[start..]) {
             let found = start + found.start..start + found.end;
             if !labels.iter().any(|label| label.contains(&found.start))
                 && let Some(link) = Link::parse(&text[found.clone()])
@@ -56,7 +62,12 @@ impl Content {
     /// Returns the link's position, if it is kept.
     pub(super) fn add_link(&mut self, link: Link) -> Option<usize> {
         let position = self.links.len();
-        if position >= LINKS_OF_ANY_HOST && self.links.iter().any(|kept| kept.host == link.host) {
+        if position >= LINKS_OF_ANY_HOST
+            && self
+                .links
+                .iter()
+                .any(|kept| kept.hops().map(|hop| &hop.host).eq(link.hops().map(|hop| &hop.host)))
+        {
             return None;
         }
         if position >= LINKS {
@@ -71,6 +82,15 @@ impl Content {
         if !self.limits.contains(&limit) {
             self.limits.push(limit);
         }
+    }
+
+    /// How much text and how many pictures there are so far.
+    pub(super) fn extent(&self) -> (usize, usize) {
+        (self.text.len(), self.images)
+    }
+
+    pub(super) fn is_blank_since(&self, (text, images): (usize, usize)) -> bool {
+        self.images == images && self.text.get(text..).unwrap_or_default().trim_start().is_empty()
     }
 
     pub fn visible_links(&self) -> impl Iterator<Item = &Link> {

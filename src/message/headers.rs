@@ -124,6 +124,7 @@ pub struct Headers {
     pub from_entries: usize,
     pub reply_to: Option<Mailbox>,
     pub to: Vec<Mailbox>,
+    pub cc: Vec<Mailbox>,
     pub subject: String,
     /// The envelope sender of stored mail. Empty for a bounce.
     pub return_path: Option<String>,
@@ -132,6 +133,21 @@ pub struct Headers {
 }
 
 impl Headers {
+    /// The domain in From, if there is exactly one address there and it could exist.
+    pub fn author(&self) -> Option<&Host> {
+        self.from
+            .host
+            .as_ref()
+            .filter(|host| host.is_public() && (self.from_fields, self.from_entries) == (1, 1))
+    }
+
+    /// Reads the header block alone.
+    pub fn read(raw: &[u8]) -> Self {
+        let mut headers = Self::default();
+        Fields::new(raw).for_each(|field| _ = headers.note(field));
+        headers
+    }
+
     /// Takes note of a field, and says whether it is one that is read.
     pub(super) fn note(&mut self, field: Field) -> bool {
         if field.is("From") {
@@ -154,6 +170,8 @@ impl Headers {
     fn note_unbounded(&mut self, field: Field) {
         if field.is("To") && self.to.is_empty() {
             self.to = field.mailboxes();
+        } else if field.is("Cc") && self.cc.is_empty() {
+            self.cc = field.mailboxes();
         } else if field.is("Return-Path") && self.return_path.is_none() {
             self.return_path = Some(field.text().trim_matches(['<', '>', ' ']).to_owned());
         } else if field.is("Date") && self.date.is_none() {

@@ -64,6 +64,11 @@ impl Host {
         self.domain() == other.domain()
     }
 
+    /// Whether it is `domain` or one of its subdomains.
+    pub fn is_within(&self, domain: &Self) -> bool {
+        self.suffixes().any(|suffix| suffix == domain.name)
+    }
+
     /// The host itself and then each parent, down to the top-level domain.
     pub fn suffixes(&self) -> impl Iterator<Item = &str> {
         std::iter::successors(Some(self.name()), |name| Some(name.split_once('.')?.1))

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::Host;
+use super::{Host, redirect};
+
+const REDIRECTS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Link {
@@ -16,12 +18,34 @@ pub struct Link {
     /// Where the link's own words are in the visible text. Empty for a picture.
     pub label: Range<usize>,
     pub hidden: bool,
+    /// Where it says that it leads on to.
+    pub next: Option<Box<Link>>,
     pub(super) path_start: usize,
 }
 
 impl Link {
     /// `None` for anything but a web address.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::follow(text, REDIRECTS)
+    }
+
+    /// The link itself and each address that it leads on to. Any of them may be where it really
+    /// ends, since a site is free to ignore the rest.
+    pub fn hops(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |link| link.next.as_deref())
+    }
+
+    fn follow(text: &str, redirects: usize) -> Option<Self> {
+        let mut link = Self::split(text)?;
+        if redirects > 0 {
+            link.next = redirect::target(&link)
+                .and_then(|url| Self::follow(&url, redirects - 1))
+                .map(Box::new);
+        }
+        Some(link)
+    }
+
+    fn split(text: &str) -> Option<Self> {
         let mut url = text.trim_matches(|c: char| c <= ' ').to_owned();
         if memchr::memchr3(b'\t', b'\r', b'\n', url.as_bytes()).is_some() {
             url.retain(|c| !matches!(c, '\t' | '\r' | '\n'));
@@ -40,9 +64,19 @@ impl Link {
             has_port: !matches!(port, "" | "80" | "443"),
             label: 0..0,
             hidden: false,
+            next: None,
             path_start,
             url,
         })
+    }
+
+    /// In URL data sets the scheme gives the label away, and so does its age in mail.
+    pub fn without_scheme(&self) -> String {
+        format!(
+            "{}{}",
+            self.host.name().trim_start_matches("www."),
+            self.path().trim_end_matches('/')
+        )
     }
 
     /// All that follows the host: path, query and fragment.
@@ -59,7 +93,7 @@ fn after_scheme(url: &str) -> Option<&str> {
 }
 
 /// Where a mail client would turn plain text into links.
-pub(super) fn find_in_text(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn find_links(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut with_scheme = memmem::find_iter(bytes, "://").peekable();
     let mut bare = memmem::find_iter(bytes, "www.").peekable();

@@ -36,6 +36,16 @@ impl Attachment {
         name.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase()
     }
 
+    /// The content as text, in its declared charset.
+    pub fn to_text(&self) -> String {
+        self.text(&self.bytes()).into_owned()
+    }
+
+    /// Enough of the content to tell its true type.
+    pub fn start(&self) -> Cow<'_, [u8]> {
+        self.encoding.decode(&self.encoded[..self.encoded.len().min(1024)]).bytes
+    }
+
     fn text<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
         match charset_decoder(self.charset.as_bytes()) {
             Some(decode) => decode(bytes).into(),
@@ -56,14 +66,24 @@ struct Walker {
     message: Message,
     parts_left: usize,
     text_left: usize,
+    /// The source of an HTML part in which nothing seemed to be visible.
+    blank_html: String,
 }
 
 pub(super) fn read(raw: &Bytes) -> Message {
-    let mut walker =
-        Walker { message: Message::default(), parts_left: PARTS, text_left: TEXT_BYTES };
+    let mut walker = Walker {
+        message: Message::default(),
+        parts_left: PARTS,
+        text_left: TEXT_BYTES,
+        blank_html: String::new(),
+    };
     let mut headers = Headers::default();
     let root = walker.entity(raw, "text/plain", Some(&mut headers));
     walker.walk(root, 0);
+    // Nobody sends an empty page, so some client shows what our reading of the HTML hides.
+    if walker.message.body.is_blank_since((0, 0)) && walker.message.attachments.is_empty() {
+        walker.message.body.add_plain(&walker.blank_html);
+    }
     Message { headers, ..walker.message }
 }
 
@@ -92,7 +112,13 @@ impl Walker {
         }
         let (content_type, disposition) = (parameters(content_type), parameters(disposition));
         let media_type = content_type.as_ref().and_then(|declared| {
-            Some(format!("{}/{}", declared.ctype(), declared.subtype()?).to_ascii_lowercase())
+            // Clients read on where the semicolon before a parameter is missing.
+            let subtype = declared.subtype()?.split_whitespace().next()?;
+            let subtype = ["html", "plain"]
+                .into_iter()
+                .find(|known| subtype.to_ascii_lowercase().starts_with(known))
+                .unwrap_or(subtype);
+            Some(format!("{}/{subtype}", declared.ctype()).to_ascii_lowercase())
         });
         let name = parameter(&disposition, "filename").or(parameter(&content_type, "name"));
         Entity {
@@ -123,7 +149,13 @@ impl Walker {
         } else if is_message {
             self.walk_message(file, depth);
         } else if is_text && !entity.attached {
+            let is_first = self.message.body.is_blank_since((0, 0));
             self.show(file);
+            // With a name it can be saved and opened, too. Some mailers do name the body itself.
+            let is_the_body = is_first && matches!(&*file.extension(), "htm" | "html" | "txt");
+            if !file.name.is_empty() && !is_the_body {
+                self.message.attachments.push(entity.file);
+            }
         } else {
             // Most clients show an attached text file below the body.
             if file.media_type == "text/plain" {
@@ -160,31 +192,37 @@ impl Walker {
             "multipart/digest" => "message/rfc822",
             _ => "text/plain",
         };
-        let mut parts: Vec<Entity> = bodies
+        let parts: Vec<Entity> = bodies
             .into_iter()
             .map(|body| self.entity(&file.encoded.slice_ref(body), default_type, None))
             .collect();
-        let is_plain = |part: &mut Entity| part.file.media_type == "text/plain" && !part.attached;
-        let alternatives: Vec<Entity> = match &*file.media_type {
-            "multipart/alternative" => parts.extract_if(.., is_plain).collect(),
-            _ => Vec::new(),
-        };
-        let (text_before, images_before) = (self.message.body.text.len(), self.message.body.images);
-        parts.into_iter().for_each(|part| self.walk(part, depth + 1));
-        let body = &self.message.body;
-        let blank = body.images == images_before && body.text[text_before..].trim().is_empty();
-        for plain in alternatives.iter().rev().map(|part| &part.file) {
-            if blank {
-                self.show(plain);
-            } else {
-                let bytes = self.decode(plain);
-                self.message.unshown.add_plain(&plain.text(&bytes));
-            }
+        if file.media_type == "multipart/alternative" {
+            self.walk_alternatives(parts, depth + 1);
+        } else {
+            parts.into_iter().for_each(|part| self.walk(part, depth + 1));
         }
         for rest in excess {
             self.message.body.exceed(Limit::MimeParts);
             let rest = self.within_budget(rest);
             self.message.body.add_plain(&String::from_utf8_lossy(rest));
+        }
+    }
+
+    /// Clients show the last alternative, and prefer any to plain text. Blank ones are passed over.
+    fn walk_alternatives(&mut self, mut parts: Vec<Entity>, depth: usize) {
+        parts.reverse();
+        parts.sort_by_key(|part| part.file.media_type == "text/plain");
+        let before = self.message.body.extent();
+        for part in parts {
+            let is_shown = self.message.body.is_blank_since(before);
+            let swap = |message: &mut Message| {
+                if !is_shown {
+                    std::mem::swap(&mut message.body, &mut message.unshown);
+                }
+            };
+            swap(&mut self.message);
+            self.walk(part, depth);
+            swap(&mut self.message);
         }
     }
 
@@ -194,7 +232,11 @@ impl Walker {
         let is_html = file.media_type == "text/html";
         // Clients differ over HTML that is sent as plain text, so it is read both ways.
         if is_html || looks_like_html(&text) {
+            let before = self.message.body.extent();
             self.message.body.add_html(&text);
+            if is_html && self.message.body.is_blank_since(before) {
+                self.blank_html = text.to_string();
+            }
         }
         if !is_html {
             self.message.body.add_plain(&text);

@@ -7,13 +7,14 @@ mod host;
 mod html;
 mod link;
 mod mime;
+mod redirect;
 
 use bytes::Bytes;
 
 pub use content::Content;
 pub use headers::{Field, Fields, Headers, Mailbox};
 pub use host::Host;
-pub use link::Link;
+pub use link::{Link, find_links};
 pub use mime::Attachment;
 
 use crate::limit::Limit;
@@ -23,7 +24,7 @@ pub struct Message {
     pub headers: Headers,
     /// Every part that is shown, nested messages included, in order.
     pub body: Content,
-    /// Plain-text alternatives, which a client passes over in favour of the HTML.
+    /// Alternatives that a client passes over, such as the plain text beside HTML.
     pub unshown: Content,
     pub attachments: Vec<Attachment>,
     /// The MIME structure or an encoding is broken.
@@ -37,6 +38,7 @@ impl Message {
     pub fn read(raw: &Bytes) -> Self {
         let mut message = mime::read(raw);
         message.limits.append(&mut message.body.limits);
+        message.limits.append(&mut message.unshown.limits);
         message.limits.sort();
         message.limits.dedup();
         message

@@ -126,6 +126,10 @@ fn a_message_may_lack_a_body_a_blank_line_or_headers() {
     assert_eq!(read("Subject: alone").headers.subject, "alone");
     assert_eq!(shown(&read("Subject: x\nno blank line")), "no blank line");
     assert_eq!(shown(&read("only some text")), "only some text");
+    assert_eq!(
+        shown(&read("Content-Type: text/html charset=utf-8\n\n<b>no semicolon")),
+        "no semicolon"
+    );
 }
 
 #[test]
@@ -138,6 +142,8 @@ fn only_visible_text_is_kept() {
         "<div style='max-height:0;overflow:hidden'>secret</div><i hidden>secret</i>",
         "<div style='position:absolute;left:-9999px'>secret</div><i style='opacity:0'>secret</i>",
         "<style>/* } */ .x, #y {visibility:hidden}</style><i class='a x'>secret</i><i id=y>secret</i>",
+        "<i class=late>secret</i><STYLE>i.late{display:none}</STYLE>",
+        "<i style='display:/**/none;display:bogus'>secret</i>",
         "<title>secret</title><script>secret</script><!-- secret -->",
     ] {
         assert_eq!(shown(&html(&format!("one {hidden} t<b>w</b>&#111;"))), "one two", "{hidden}");
@@ -153,6 +159,7 @@ fn text_that_only_looks_hidden_is_kept() {
         "<style>.card .b {background:navy}</style><a class=b style='color:white'>lure</a>",
         "<style>@media screen {.m {display:block !important}}</style><div class=m style='display:none'>lure",
         "<style>@media print {.m {display:none}}</style><div class=m>lure",
+        "<style media=print>.a{display:none}</style><style>i.a{display:none}</style><div class=a>lure",
         "<noscript><b>lure</b></noscript>",
     ] {
         assert_eq!(shown(&html(visible)), "lure", "{visible}");
@@ -243,4 +250,43 @@ fn any_jumble_of_syntax_is_read_with_its_labels_in_place() {
             "{jumble:?}"
         );
     }
+}
+
+#[test]
+fn redirects_are_unwrapped_from_the_address_alone() {
+    for wrapped in [
+        "https://www.google.com/url?q=https://evil.example/a&sa=D",
+        "https://eur01.safelinks.protection.outlook.com/?url=https%3A%2F%2Fwww.google.com%2Famp%2Fs%2Fevil.example%2Fa&data=1",
+        "https://urldefense.com/v3/__https://evil.example/a__;!!x$",
+        "https://urldefense.proofpoint.com/v2/url?u=https-3A__evil.example_a&d=x",
+        "https://www.bing.com/ck/a?u=a1aHR0cHM6Ly9ldmlsLmV4YW1wbGUvYQ&ntb=1",
+        "https://evil-example.translate.goog/a",
+    ] {
+        let link = Link::parse(wrapped).unwrap();
+        assert_eq!(link.hops().last().unwrap().url, "https://evil.example/a", "{wrapped}");
+    }
+}
+
+#[test]
+fn only_the_last_alternative_is_shown() {
+    let [decoy, lure] = ["decoy", "lure"].map(|text| format!("Content-Type: text/html\n\n{text}"));
+    assert_eq!(shown(&read(&multipart("alternative", &[&decoy, &lure]))), "lure");
+}
+
+#[test]
+fn a_page_that_seems_blank_is_read_as_it_stands() {
+    let message = html("<!--[if mso]><a href=\"http://evil.example\">lure</a><![endif]-->");
+    assert!(shown(&message).contains("lure") && hosts(&message) == ["evil.example"]);
+}
+
+#[test]
+fn a_named_text_part_is_an_attachment_too() {
+    let message = read(&multipart(
+        "mixed",
+        &[
+            "Content-Type: text/html; name=body.html\n\nhi",
+            "Content-Type: text/plain; name=a.vbs\n\nrun",
+        ],
+    ));
+    assert_eq!(message.attachments.iter().map(|file| &*file.name).collect::<Vec<_>>(), ["a.vbs"]);
 }

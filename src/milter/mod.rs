@@ -20,13 +20,22 @@ use crate::limit::Limit;
 
 /// What stands behind the protocol.
 pub trait Handler: Send + Sync + 'static {
+    /// Work that starts on the envelope. It is dropped if the message never comes.
+    type Early: Send;
+
     /// Asked for each new connection.
     fn limits(&self) -> Limits;
 
-    /// Header names to count in [`Mail::watched`].
-    fn watched_headers(&self) -> &'static [&'static str];
+    /// Asked for each new connection.
+    fn interests(&self) -> Interests;
 
-    fn decide(&self, mail: Mail) -> impl Future<Output = Outcome> + Send;
+    fn begin(&self, envelope: &Envelope) -> Option<Self::Early>;
+
+    fn decide(
+        &self,
+        mail: Mail,
+        early: Option<Self::Early>,
+    ) -> impl Future<Output = Outcome> + Send;
 
     fn observe(&self, event: Event);
 }
@@ -39,6 +48,14 @@ pub struct Limits {
     pub held_bytes: usize,
     pub idle: Duration,
     pub drain: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Interests {
+    /// Header names to count in [`Mail::watched`].
+    pub headers: &'static [&'static str],
+    /// Spend a round trip to learn of MAIL as soon as the MTA does.
+    pub early_envelope: bool,
 }
 
 pub enum Event<'a> {

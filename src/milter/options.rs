@@ -39,14 +39,22 @@ pub struct Options {
 
 impl Options {
     /// Answers an offer. Sendmail hangs up on any version, action or flag that it did not offer.
-    pub fn negotiate(offer: &Packet, output: &mut Vec<u8>) -> Result<Self, Error> {
+    pub fn negotiate(
+        offer: &Packet,
+        answers_mail: bool,
+        output: &mut Vec<u8>,
+    ) -> Result<Self, Error> {
         let mut data = &offer.data[..];
         let (Ok(version @ 2..), Ok(actions), Ok(flags)) =
             (data.try_get_u32(), data.try_get_u32(), data.try_get_u32())
         else {
             return Err(Error::Protocol("the MTA offers no protocol version from 2 up".into()));
         };
-        let no_replies = NO_REPLY.iter().fold(0, |all, (_, flag)| all | flag);
+        // Postfix saves up the commands that get no reply until DATA.
+        let no_replies = NO_REPLY
+            .iter()
+            .filter(|(command, _)| !(answers_mail && *command == b'M'))
+            .fold(0, |all, (_, flag)| all | flag);
         let agreed = Self {
             actions: actions & (ADD_HEADER | CHANGE_HEADER | QUARANTINE | SET_MACROS),
             flags: flags & (no_replies | NO_END_OF_HEADERS | NO_UNKNOWN | NO_DATA | LEADING_SPACE),

@@ -37,7 +37,7 @@ pub async fn serve(listener: Listener, handler: Arc<impl Handler>, stop: Cancell
                 handler.observe(Event::Exceeded(Limit::Connections))
             }
             Ok(stream) => {
-                let session = Session::new(limits, held.clone(), handler.watched_headers());
+                let session = Session::new(limits, held.clone(), handler.interests());
                 connections.spawn(attend(stream, session, handler.clone(), stop.clone()));
             }
             Err(error) => {
@@ -78,6 +78,7 @@ async fn converse(
 ) -> Result<(), Error> {
     let idle = handler.limits().idle;
     let (mut input, mut output) = (BytesMut::new(), Vec::new());
+    let mut early = None;
     loop {
         if input.capacity() - input.len() < READ_BYTES / 2 {
             input.reserve(READ_BYTES);
@@ -98,10 +99,14 @@ async fn converse(
         while !quit && let Some(packet) = Codec.decode(&mut input)? {
             match session.handle(&packet, &mut output)? {
                 Step::Continue => {}
-                Step::Finished(mail) => session.answer(handler.decide(*mail).await, &mut output),
+                Step::Began(envelope) => early = handler.begin(envelope),
+                Step::Finished(mail) => {
+                    session.answer(handler.decide(*mail, early.take()).await, &mut output)
+                }
                 Step::Quit => quit = true,
             }
         }
+        early = early.filter(|_| !session.is_between_messages());
         if !output.is_empty() {
             timeout(idle, stream.write_all(&output)).await.map_err(io::Error::from)??;
             output.clear();

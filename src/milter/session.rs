@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::AtomicUsize};
 
 use super::{
-    Client, Envelope, Limits, Mail, Outcome, Text,
+    Client, Envelope, Interests, Limits, Mail, Outcome, Text,
     codec::{self, Error, Packet},
     options::Options,
 };
@@ -13,8 +13,9 @@ use crate::limit::Limit;
 const RECIPIENTS: usize = 10_000;
 
 #[derive(Debug)]
-pub enum Step {
+pub enum Step<'a> {
     Continue,
+    Began(&'a Envelope),
     /// The MTA waits for [`Session::answer`].
     Finished(Box<Mail>),
     Quit,
@@ -23,7 +24,7 @@ pub enum Step {
 pub struct Session {
     limits: Limits,
     held: Arc<AtomicUsize>,
-    watched: &'static [&'static str],
+    interests: Interests,
     options: Option<Options>,
     /// What outlives a message: the client, its HELO name and the server's name.
     connection: Envelope,
@@ -34,12 +35,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(limits: Limits, held: Arc<AtomicUsize>, watched: &'static [&'static str]) -> Self {
+    pub fn new(limits: Limits, held: Arc<AtomicUsize>, interests: Interests) -> Self {
         let connection = Envelope::default();
         Self {
             limits,
             held,
-            watched,
+            interests,
             options: None,
             connection,
             next_login: None,
@@ -52,9 +53,13 @@ impl Session {
         self.mail.is_none()
     }
 
-    pub fn handle(&mut self, packet: &Packet, output: &mut Vec<u8>) -> Result<Step, Error> {
+    pub fn handle(&mut self, packet: &Packet, output: &mut Vec<u8>) -> Result<Step<'_>, Error> {
         let options = match (packet.command, self.options) {
-            (b'O', _) => *self.options.insert(Options::negotiate(packet, output)?),
+            (b'O', _) => *self.options.insert(Options::negotiate(
+                packet,
+                self.interests.early_envelope,
+                output,
+            )?),
             (_, Some(options)) => options,
             (_, None) => return Err(Error::Protocol("a command came before negotiation".into())),
         };
@@ -91,7 +96,7 @@ impl Session {
         if options.awaits_reply_to(packet.command) {
             codec::encode(b'c', &[], output);
         }
-        Ok(Step::Continue)
+        Ok(if packet.command == b'M' { Step::Began(&self.mail().envelope) } else { Step::Continue })
     }
 
     pub fn answer(&self, outcome: Outcome, output: &mut Vec<u8>) {
@@ -104,7 +109,7 @@ impl Session {
             Box::new(Mail {
                 envelope: Envelope { login: self.next_login.take(), ..self.connection.clone() },
                 text: Text::new(self.held.clone()),
-                watched: vec![0; self.watched.len()],
+                watched: vec![0; self.interests.headers.len()],
                 limits: Vec::new(),
             })
         })
@@ -134,7 +139,8 @@ impl Session {
         let (name, value) =
             (strings.next().unwrap_or_default(), strings.next().unwrap_or_default());
         let watched = self
-            .watched
+            .interests
+            .headers
             .iter()
             .position(|known| known.as_bytes().eq_ignore_ascii_case(name.trim_ascii()));
         let dropped_a_space =

@@ -37,7 +37,11 @@ impl Mta {
     fn sharing(offer: [u32; 3], held: Arc<AtomicUsize>) -> Self {
         let offer = Packet { command: b'O', data: offer.map(u32::to_be_bytes).concat().into() };
         let mut mta = Self {
-            session: Session::new(LIMITS, held, &["X-Spam-Flag"]),
+            session: Session::new(
+                LIMITS,
+                held,
+                Interests { headers: &["X-Spam-Flag"], early_envelope: false },
+            ),
             output: Vec::new(),
             agreed: offer.clone(),
         };
@@ -122,7 +126,9 @@ fn a_bad_opening_is_an_error() {
     {
         let packet = Packet { command, data: data.to_vec().into() };
         assert!(
-            Session::new(LIMITS, Arc::default(), &[]).handle(&packet, &mut Vec::new()).is_err()
+            Session::new(LIMITS, Arc::default(), Interests::default())
+                .handle(&packet, &mut Vec::new())
+                .is_err()
         );
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{COMBINER_INPUTS, CheapMembers, Forest, Term, TokenWeights, WordVectors};
+use super::{COMBINER_INPUTS, CheapMembers, Forest, Neural, TokenWeights, WordVectors};
 use crate::evidence::{FEATURE_VERSION, Signal};
 
 const MAGIC: &[u8; 8] = b"WEIRBNDL";
@@ -24,14 +24,8 @@ pub struct Bundle {
     pub combiner: Forest,
     /// Above zero for phishing, below for spam.
     pub phish: TokenWeights,
-    pub lstm: Neural,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Neural {
-    #[serde(with = "serde_bytes")]
-    pub onnx: Vec<u8>,
-    pub term: Term,
+    /// In the order of [`super::NEURAL_MEMBERS`].
+    pub neural: [Neural; 2],
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! The linear members, each cached as weights so that scoring is one dot product.
+//! The linear members, each cached as weights so that scoring is one pass over the tokens.
 
 use std::collections::HashMap;
 
@@ -6,10 +6,13 @@ use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
-use crate::evidence::{Evidence, Signal, Signals, Token, words};
+use crate::evidence::{Evidence, Group, Signal, Signals, Token, words};
 
 /// With a fixed hasher, the same training gives the same file.
 pub type FixedMap<K, V> = HashMap<K, V, FixedState>;
+
+/// Naive Bayes takes words to be independent, so over a long text it only grows sure of itself.
+const BAYES_TOKENS_A_GROUP: usize = 120;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TokenWeights {
@@ -18,13 +21,41 @@ pub struct TokenWeights {
 }
 
 impl TokenWeights {
-    pub fn score(&self, input: impl Iterator<Item = (Token, f32)>) -> f32 {
-        input.fold(self.bias, |sum, (token, value)| sum + value * self.weight(token))
-    }
-
     pub fn weight(&self, token: Token) -> f32 {
         self.weights.get(&token).copied().unwrap_or_default()
     }
+
+    pub fn dot(&self, input: impl Iterator<Item = (Token, f32)>) -> f32 {
+        input.fold(self.bias, |sum, (token, value)| sum + value * self.weight(token))
+    }
+
+    pub fn read_all(&self, groups: &[Group]) -> f32 {
+        groups.iter().map(|group| self.read(group)).sum()
+    }
+
+    /// Halfway between the whole group's score and the highest of any reading from its start.
+    /// The first is the more accurate, and nothing that follows a lure can lower the second.
+    fn read(&self, group: &Group) -> f32 {
+        let (mut sum, mut whole, mut peak) = (0.0, 0.0, f32::MIN);
+        for (length, &token) in (1..).zip(&group.tokens) {
+            sum += self.weight(token);
+            if length >= group.least {
+                whole = sum * scale(length);
+                peak = peak.max(whole);
+            }
+        }
+        (whole + peak.max(whole)) / 2.0
+    }
+}
+
+fn scale(length: usize) -> f32 {
+    (length as f32).sqrt().recip()
+}
+
+/// The tokens as a vector of length one.
+pub fn unit_vector(tokens: &[Token]) -> impl Iterator<Item = (Token, f32)> {
+    let value = scale(tokens.len());
+    tokens.iter().map(move |&token| (token, value))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,9 +72,14 @@ impl SignalWeights {
             .map(|value| if value > 1.0 { 1.0 + value.min(20.0).ln() / 2.0 } else { value })
     }
 
+    /// What each signal adds to the score.
+    pub fn terms(&self, signals: &Signals) -> [f32; Signal::COUNT] {
+        let input = Self::input(signals);
+        std::array::from_fn(|at| self.weights[at] * input[at])
+    }
+
     pub fn score(&self, signals: &Signals) -> f32 {
-        let products = self.weights.iter().zip(Self::input(signals)).map(|(weight, x)| weight * x);
-        self.bias + products.sum::<f32>()
+        self.bias + self.terms(signals).iter().sum::<f32>()
     }
 }
 
@@ -53,11 +89,15 @@ fn signal_tokens(signals: &Signals) -> impl Iterator<Item = Token> {
 
 /// What naive Bayes reads: which tokens and signals are there at all.
 pub fn bayes_input(evidence: &Evidence) -> impl Iterator<Item = (Token, f32)> {
-    let tokens = evidence.tokens.weighted().map(|(token, _)| token);
-    tokens.chain(signal_tokens(&evidence.signals)).map(|token| (token, 1.0))
+    let tokens = evidence
+        .tokens
+        .iter()
+        .flat_map(|group| group.tokens.iter().take(group.least.min(BAYES_TOKENS_A_GROUP)));
+    tokens.copied().chain(signal_tokens(&evidence.signals)).map(|token| (token, 1.0))
 }
 
 /// What tells phishing from spam.
 pub fn phish_input(evidence: &Evidence) -> impl Iterator<Item = (Token, f32)> {
-    evidence.tokens.weighted().chain(signal_tokens(&evidence.signals).map(|token| (token, 0.3)))
+    let tokens = evidence.tokens.iter().flat_map(|group| unit_vector(&group.tokens));
+    tokens.chain(signal_tokens(&evidence.signals).map(|token| (token, 0.3)))
 }

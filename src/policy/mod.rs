@@ -1,9 +1,14 @@
 //! From points to an action.
 
+mod impersonation;
+mod lists;
+mod popular;
 pub mod rules;
 
 use serde::Serialize;
 use strum::{EnumIter, IntoStaticStr};
+
+pub use popular::Popular;
 
 use crate::{
     config::Settings,
@@ -63,9 +68,14 @@ impl Policy<'_> {
     }
 
     pub fn action(&self, score: &Score) -> Action {
-        let action =
-            if score.has(Rule::Gtube) { Action::Reject } else { self.action_at(score.points()) };
-        match self.context.recipients.iter().any(|recipient| takes_complaints(recipient)) {
+        let action = if score.rules().any(Rule::rejects) {
+            Action::Reject
+        } else {
+            self.action_at(score.points())
+        };
+        match !self.context.origin.is_outgoing()
+            && self.context.recipients.iter().any(|recipient| takes_complaints(recipient))
+        {
             true => action.min(self.mildest_for_junk()),
             false => action,
         }
@@ -101,3 +111,6 @@ fn takes_complaints(recipient: &str) -> bool {
     let mailbox = recipient.split(['@', '+']).next().unwrap_or_default();
     ["postmaster", "abuse"].iter().any(|name| mailbox.eq_ignore_ascii_case(name))
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,7 +3,7 @@
 use crate::{config::Thresholds, model::Term};
 
 /// The share of good mail, out of fold, that reaches the default tag threshold.
-const TAGGED_HAM: f64 = 0.002;
+const TAGGED_HAM: f64 = 0.003;
 
 /// What to add to log-odds to get points. One point stays one unit of log-odds.
 pub fn shift(scored: &[(f32, bool)]) -> f32 {
@@ -11,16 +11,25 @@ pub fn shift(scored: &[(f32, bool)]) -> f32 {
     Thresholds::default().tag - (super::figures::cut_off(scored, TAGGED_HAM) + 0.01).max(1.0)
 }
 
-/// Fits a bounded correction to `base` by logistic regression. Rows are output, base and label.
-pub fn fit_term(rows: &[(f32, f32, bool)], bound: f32) -> Term {
+/// One message, as a neural term finds it.
+pub struct Residue {
+    pub output: f32,
+    pub base: f32,
+    /// Base and the terms before this one.
+    pub so_far: f32,
+    pub junk: bool,
+}
+
+/// Fits a bounded correction by logistic regression.
+pub fn fit_term(rows: &[Residue], bound: f32) -> Term {
     const STEPS: usize = 400;
     let mut term = Term { per_output: 0.0, per_base: 0.0, offset: 0.0, bound };
     for _ in 0..STEPS {
         // A Newton step for each weight by itself, damped because output and base go together.
         let (mut slopes, mut curvatures) = ([0.0; 3], [1.0; 3]);
-        for &(output, base, junk) in rows {
+        for &Residue { output, base, so_far, junk } in rows {
             let points = term.points(output, base);
-            let chance = 1.0 / (1.0 + (-base - points).exp());
+            let chance = 1.0 / (1.0 + (-so_far - points).exp());
             for (at, input) in
                 [output, base, 1.0].into_iter().enumerate().filter(|_| points.abs() < bound)
             {

@@ -8,7 +8,7 @@ use strum::IntoEnumIterator;
 
 use crate::{
     evidence::Signal,
-    model::{CHEAP_MEMBERS, COMBINER_INPUTS, Forest, Node},
+    model::{COMBINER_INPUTS, Forest, MEMBER_INPUTS, Node},
 };
 
 pub type Inputs = [f32; COMBINER_INPUTS];
@@ -18,13 +18,13 @@ pub fn fit(rows: &[(Inputs, bool)], seed: u64) -> Result<Forest> {
         .flat_map(|column| rows.iter().map(move |(inputs, _)| f64::from(inputs[column])));
     let values: Vec<f64> = by_column.collect();
     let labels: Vec<f64> = rows.iter().map(|&(_, junk)| f64::from(junk)).collect();
+
     // No accident of the corpus may turn an accusation into credit that a sender could claim.
-    let accuses =
-        CHEAP_MEMBERS.map(|_| true).into_iter().chain(Signal::iter().map(Signal::only_accuses));
-    let rising = accuses
-        .enumerate()
-        .filter(|(_, accuses)| *accuses)
-        .map(|(column, _)| (column, Constraint::Positive));
+    let direction = |signal: Signal| {
+        if signal.is_credit() { Constraint::Negative } else { Constraint::Positive }
+    };
+    let directions =
+        [Constraint::Positive; MEMBER_INPUTS].into_iter().chain(Signal::iter().map(direction));
     let mut booster = GradientBooster::default()
         .set_iterations(250)
         .set_learning_rate(0.06)
@@ -34,7 +34,7 @@ pub fn fit(rows: &[(Inputs, bool)], seed: u64) -> Result<Forest> {
         .set_sample_method(SampleMethod::Random)
         .set_subsample(0.8)
         .set_colsample_bytree(0.5)
-        .set_monotone_constraints(Some(rising.collect()))
+        .set_monotone_constraints(Some(directions.enumerate().collect()))
         .set_allow_missing_splits(false)
         .set_parallel(false)
         .set_seed(seed);

@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 use crate::{
     config::Settings,
     context::Context,
-    evidence::{Evidence, hosts::FREE_MAIL},
+    evidence::{Evidence, brands::Brands, hosts::FREE_MAIL},
     filter,
     mailbox::{self, Stored},
     message::Mailbox,
@@ -71,6 +71,8 @@ pub enum Provenance {
 
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
+    /// What kind of mail it is, such as bounces.
+    pub slice: String,
     /// The collection that it came from.
     pub source: String,
     /// Its campaign, sender or template, which stays in one fold.
@@ -93,7 +95,7 @@ impl Catalogue {
             {
                 continue;
             }
-            let [path, _label, _slice, source, group, headers, ..] = fields[..] else {
+            let [path, _label, slice, source, group, headers, ..] = fields[..] else {
                 anyhow::bail!(
                     "{}: expected path, label, slice, source, group and headers, separated by tabs",
                     place()
@@ -103,6 +105,7 @@ impl Catalogue {
                 "real" => Provenance::Real,
                 "made" => Provenance::MadeHeaders,
                 "generated" => Provenance::Generated,
+
                 _ => anyhow::bail!(
                     "{}: headers must be real, made or generated, not {headers:?}",
                     place()
@@ -110,7 +113,12 @@ impl Catalogue {
             };
             self.0.insert(
                 key(path),
-                Entry { source: source.into(), group: group.into(), provenance },
+                Entry {
+                    slice: slice.into(),
+                    source: source.into(),
+                    group: group.into(),
+                    provenance,
+                },
             );
         }
         Ok(())
@@ -146,11 +154,12 @@ pub fn load(
     settings: &Settings,
     progress: &ProgressBar,
 ) -> Result<Vec<Sample>> {
+    let brands = Brands::new(&settings.identity.brands);
     let samples = places.map(progress, |label, Stored { name, raw }| {
         let message = filter::read(&raw, settings);
         let by_sender = || Entry { group: sender_group(&message.headers.from), ..Entry::default() };
         let entry = catalogue.0.get(&key(&name)).cloned().unwrap_or_else(by_sender);
-        let evidence = Evidence::gather(&message, &Context::default());
+        let evidence = Evidence::gather(&message, &Context::stored(&raw, settings), &brands);
         Sample { name, label, entry, date: message.headers.date, evidence }
     })?;
     let is_listed = |sample: &Sample| catalogue.0.contains_key(&key(&sample.name));

@@ -26,7 +26,8 @@ pub fn evaluate(
 ) -> Result<Vec<Figures>> {
     let judge = |filter: &Filter| {
         places.map(progress, |label, stored| {
-            let verdict = filter.judge(&stored.raw, &Context::default());
+            let verdict =
+                filter.judge(&stored.raw, &Context::stored(&stored.raw, &filter.settings));
             ((verdict.score, label.is_junk()), (verdict.models, label.is_junk()))
         })
     };
@@ -55,6 +56,15 @@ pub(super) fn report(
     progress: &ProgressBar,
 ) -> Result<Report> {
     let real: Vec<&Row> = rows.iter().filter(|row| !row.sample.is_generated()).collect();
+    let of_real = |scores: &[Score]| -> Vec<Score> {
+        scores
+            .iter()
+            .zip(rows)
+            .filter(|(_, row)| !row.sample.is_generated())
+            .map(|(score, _)| score.clone())
+            .collect()
+    };
+    let scores = of_real(&stack.scores);
     let policy = Policy { settings: &Settings::default(), context: &Context::default() };
     let tag = policy.settings.thresholds.tag;
     let labelled = |scores: &[Score]| -> Vec<(f32, bool)> {
@@ -64,19 +74,19 @@ pub(super) fn report(
             .map(|(score, row)| (score.points(), row.sample.is_junk()))
             .collect()
     };
-    let scored = labelled(&stack.scores);
+    let scored = labelled(&scores);
 
     let outputs: Vec<_> = real.iter().map(|row| (row.outputs, row.sample.is_junk())).collect();
     let mut models: Vec<_> =
         members_alone(&outputs).chain([Figures::new("ensemble", &scored, tag)]).collect();
     for member in Member::iter() {
-        let scores = stack::fit(rows, Some(member), seed)?.scores;
+        let scores = of_real(&stack::fit(rows, Some(member), seed)?.scores);
         models.push(Figures::new(format!("without {}", member.key()), &labelled(&scores), tag));
         progress.inc(1);
     }
 
-    let bound = stack.lstm.bound;
-    let (before, after): (Vec<_>, Vec<_>) = (stack.scores.iter().zip(&scored))
+    let bound: f32 = stack.terms.iter().map(|term| term.bound).sum();
+    let (before, after): (Vec<_>, Vec<_>) = (scores.iter().zip(&scored))
         .map(|(score, &(points, junk))| {
             ((points - score.points_for(Member::Lstm), junk), (points, junk))
         })
@@ -84,10 +94,13 @@ pub(super) fn report(
         .unzip();
     let cascade = Cascade {
         share: ratio(after.len(), scored.len()),
-        models: [Figures::new("base", &before, tag), Figures::new("base + lstm", &after, tag)],
+        models: [
+            Figures::new("without lstm", &before, tag),
+            Figures::new("with lstm", &after, tag),
+        ],
     };
 
-    let messages: Vec<Unseen> = (real.iter().zip(&stack.scores))
+    let messages: Vec<Unseen> = (rows.iter().zip(&stack.scores))
         .map(|(row, score)| Unseen {
             name: row.sample.name.clone(),
             label: row.sample.label,
@@ -96,7 +109,12 @@ pub(super) fn report(
         })
         .collect();
     let flagged_junk = || {
-        messages.iter().filter(|message| message.label.is_junk() && message.score.points() >= tag)
+        messages
+            .iter()
+            .zip(rows)
+            .filter(|(_, row)| !row.sample.is_generated())
+            .map(|(message, _)| message)
+            .filter(|message| message.label.is_junk() && message.score.points() >= tag)
     };
     let told = flagged_junk()
         .filter(|message| message.leans_to_phishing == (message.label == Category::Phish));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Sample;
 
-pub const FOLDS: usize = 4;
+pub const FOLDS: usize = 5;
 
 /// A small source goes whole into one fold, as does one that is a single group. A large one is cut
 /// into periods, with each group kept in the period of its first message.
@@ -21,8 +21,15 @@ pub fn assign(samples: &[Sample]) -> Vec<usize> {
     let mut fold_of_source = BTreeMap::new();
     for members in sources {
         let first = &samples[members[0]];
-        let is_large = members.len() * FOLDS * 8 > samples.len() || first.entry.source.is_empty();
-        if is_large && members.iter().any(|&index| samples[index].entry.group != first.entry.group) {
+        let is_large = members.len() * 32 > samples.len();
+        // Holding that out would show how a model does on a kind of mail that it has never met.
+        let of_its_kind = |sample: &&Sample| sample.entry.slice == first.entry.slice;
+        let is_most_of_its_kind =
+            2 * members.iter().map(|&index| &samples[index]).filter(of_its_kind).count()
+                > samples.iter().filter(of_its_kind).count();
+        if (is_large || is_most_of_its_kind)
+            && members.iter().any(|&index| samples[index].entry.group != first.entry.group)
+        {
             cut_into_periods(samples, &members, &mut folds);
             continue;
         }

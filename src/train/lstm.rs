@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::{DType, Device, Tensor, Var};
 use candle_nn::ops::sigmoid;
 use indicatif::ProgressBar;
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::{
     Sample,
@@ -14,9 +14,11 @@ use super::{
 use crate::model::{STEPS, WordVectors};
 
 const HIDDEN: usize = 48;
-pub const SCHEDULE: Schedule = Schedule { epochs: 4, batch: 64, rate: 0.01 };
+pub const SCHEDULE: Schedule = Schedule { epochs: 7, batch: 64, rate: 0.01 };
 /// Leaving words out keeps the network from resting on any one.
 const WORD_DROPOUT: f64 = 0.15;
+
+const FILLER: f64 = 0.5;
 
 pub struct Lstm {
     /// In ONNX's order: input, output, forget, cell. The rows of each are for the word's vector,
@@ -53,11 +55,16 @@ impl Lstm {
         let examples: Vec<(Vec<u32>, bool)> =
             samples.iter().map(|sample| (rows(sample), sample.is_junk())).collect();
         let variables = lstm.gates.iter().chain([&lstm.weights, &lstm.bias]).cloned().collect();
+        let ham: Vec<&Vec<u32>> =
+            examples.iter().filter(|(_, junk)| !junk).map(|(rows, _)| rows).collect();
         descend(variables, &examples, &SCHEDULE, &mut random, progress, |batch, random| {
-            let thin = |rows: &&Vec<u32>| {
-                rows.iter().copied().filter(|_| !random.random_bool(WORD_DROPOUT)).collect()
+            let vary = |rows: &&Vec<u32>| {
+                // Good text after any message, so that its presence there proves nothing.
+                let filler = ham.choose(random).filter(|_| random.random_bool(FILLER));
+                let words = rows.iter().chain(filler.into_iter().copied().flatten()).copied();
+                words.filter(|_| !random.random_bool(WORD_DROPOUT)).take(STEPS).collect()
             };
-            lstm.logits(&batch.iter().map(thin).collect::<Vec<_>>(), vectors)
+            lstm.logits(&batch.iter().map(vary).collect::<Vec<_>>(), vectors)
         })?;
         Ok(lstm)
     }

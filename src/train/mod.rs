@@ -12,7 +12,11 @@ mod lstm;
 mod members;
 mod report;
 mod sparse_svm;
+mod spread;
 mod stack;
+mod url_cnn;
+pub mod url_list;
+mod word_svm;
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -27,7 +31,7 @@ pub use report::{Report, Unseen};
 use crate::{
     evidence::{Signal, Signals},
     model::{
-        Backend, Bundle, CheapMembers, Network, Neural, TokenWeights, WordVectors,
+        Backend, Bundle, CheapMembers, NEURAL_MEMBERS, Networks, Neural, TokenWeights, WordVectors,
         linear::phish_input,
     },
     score::Member,
@@ -36,6 +40,7 @@ use corpus::Provenance;
 use folds::FOLDS;
 use lstm::Lstm;
 use stack::Row;
+use url_cnn::UrlCnn;
 
 const LEAST_OF_EACH: usize = 20;
 
@@ -55,11 +60,12 @@ pub fn progress(task: &'static str, steps: Option<usize>) -> ProgressBar {
 struct Fitted {
     cheap: CheapMembers,
     phish: TokenWeights,
-    lstm: Vec<u8>,
+    onnx: [Vec<u8>; 2],
 }
 
 pub fn train(
     mut samples: Vec<Sample>,
+    listed_urls: &[(String, bool)],
     vectors: WordVectors,
     backend: Backend,
     seed: u64,
@@ -81,28 +87,32 @@ pub fn train(
                 .collect();
             Ok(Fitted {
                 cheap: members::fit(&seen, seed)?,
-                phish: members::fit_phish(&seen, seed),
-                lstm: Lstm::fit(&seen, &vectors, seed, &bar)?.to_onnx()?,
+                phish: word_svm::fit_phish(&seen, seed),
+                onnx: [
+                    Lstm::fit(&seen, &vectors, seed, &bar)?.to_onnx()?,
+                    UrlCnn::fit(&seen, listed_urls, seed)?.to_onnx()?,
+                ],
             })
         })
         .collect::<Result<_>>()?;
     drop(bar);
 
     let bar = progress("Combining and measuring", Some(Member::COUNT + 1));
-    let networks: Vec<_> = fitted
-        .iter()
-        .map(|fitted| Network::new(fitted.lstm.clone(), vectors.shape(), backend))
-        .collect();
+    let networks: Vec<_> =
+        fitted.iter().map(|fitted| Networks::new(fitted.onnx.clone(), &vectors, backend)).collect();
     let rows: Vec<Row> = (samples.par_iter().zip(&folds))
         .map(|(sample, &fold)| {
             let evidence = &sample.evidence;
             let mut outputs = fitted[fold].cheap.outputs(evidence);
-            outputs[Member::Lstm] = Some(networks[fold].run(vectors.sequence(&evidence.words))?);
+            for member in NEURAL_MEMBERS {
+                outputs[member] = networks[fold].run(member, evidence, &vectors)?;
+            }
             Ok(Row {
                 sample,
                 fold,
+                signal_svm: &fitted[fold].cheap.signal_svm,
                 outputs,
-                leans_to_phishing: fitted[fold].phish.score(phish_input(evidence)) > 0.0,
+                leans_to_phishing: fitted[fold].phish.dot(phish_input(evidence)) > 0.0,
             })
         })
         .collect::<Result<_>>()?;
@@ -110,8 +120,9 @@ pub fn train(
     bar.inc(1);
     let report = evaluation::report(&rows, &stack, seed, &bar)?;
 
-    let Fitted { cheap, phish, lstm } = fitted.swap_remove(FOLDS);
-    let lstm = Neural { onnx: lstm, term: stack.lstm };
+    let Fitted { cheap, phish, onnx } = fitted.swap_remove(FOLDS);
+    let ([lstm, url_cnn], [lstm_term, url_term]) = (onnx, stack.terms);
+    let neural = [Neural { onnx: lstm, term: lstm_term }, Neural { onnx: url_cnn, term: url_term }];
     Ok((
         Bundle {
             version: String::new(),
@@ -119,7 +130,7 @@ pub fn train(
             members: cheap,
             combiner: stack.combiner,
             phish,
-            lstm,
+            neural,
         },
         report,
     ))

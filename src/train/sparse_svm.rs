@@ -9,12 +9,10 @@ const TOLERANCE: f32 = 0.02;
 pub struct Row {
     pub features: Vec<(u32, f32)>,
     pub positive: bool,
-    /// The price of getting this row wrong: the usual C.
-    pub cost: f32,
 }
 
-/// The weights of `width` features, and the bias.
-pub fn fit(rows: &[Row], width: usize, seed: u64) -> (Vec<f32>, f32) {
+/// The weights of `width` features, and the bias. `cost` is the usual C.
+pub fn fit(rows: &[Row], width: usize, cost: f32, seed: u64) -> (Vec<f32>, f32) {
     let (mut weights, mut bias) = (vec![0.0; width], 0.0);
     let mut alphas = vec![0.0_f32; rows.len()];
     let squares: Vec<f32> =
@@ -29,7 +27,7 @@ pub fn fit(rows: &[Row], width: usize, seed: u64) -> (Vec<f32>, f32) {
             let sign = if row.positive { 1.0 } else { -1.0 };
             let output =
                 row.features.iter().fold(bias, |sum, &(at, x)| sum + weights[at as usize] * x);
-            let damping = 0.5 / row.cost;
+            let damping = 0.5 / cost;
             let gradient = sign * output - 1.0 + damping * *alpha;
             if *alpha == 0.0 && gradient >= 0.0 {
                 continue;
@@ -65,7 +63,6 @@ mod tests {
             .map(|(point, &positive)| Row {
                 features: (0..).zip(point.iter().copied()).collect(),
                 positive,
-                cost: 1.0,
             })
             .collect();
 
@@ -75,7 +72,7 @@ mod tests {
             weights.into_iter().map(move |w| w / length)
         };
         let theirs = direction(dense_svm(points, labels, 1.0).unwrap());
-        let cosine: f32 = direction(fit(&rows, 4, 0)).zip(theirs).map(|(a, b)| a * b).sum();
+        let cosine: f32 = direction(fit(&rows, 4, 1.0, 0)).zip(theirs).map(|(a, b)| a * b).sum();
         assert!(cosine > 0.995, "{cosine}");
     }
 }

@@ -1,4 +1,4 @@
-//! The second level: the combiner and the LSTM's term, fitted on out-of-fold outputs.
+//! The second level: the combiner and the neural terms, fitted on out-of-fold outputs.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -9,23 +9,25 @@ use super::{
     folds::FOLDS,
 };
 use crate::{
-    model::{self, Forest, Term},
+    model::{self, Forest, NEURAL_MEMBERS, SignalWeights, Term},
     score::{Member, Outputs, Score},
 };
 
-const LSTM_BOUND: f32 = 3.0;
+/// URL models carry over badly from one source to another, so that voice is the smaller.
+const BOUNDS: [f32; 2] = [3.0, 1.0];
 
 pub struct Row<'a> {
     pub sample: &'a Sample,
     pub fold: usize,
+    pub signal_svm: &'a SignalWeights,
     pub outputs: Outputs,
     pub leans_to_phishing: bool,
 }
 
 pub struct Stack {
     pub combiner: Forest,
-    pub lstm: Term,
-    /// For each row that is real mail, its score from a combiner that did not see its fold.
+    pub terms: [Term; 2],
+    /// For each row, its score from a combiner that did not see its fold.
     pub scores: Vec<Score>,
 }
 
@@ -48,29 +50,52 @@ pub fn fit(rows: &[Row], without: Option<Member>, seed: u64) -> Result<Stack> {
             )
         })
         .collect::<Result<_>>()?;
-
-    let real = || rows.iter().filter(|row| !row.sample.is_generated());
     let base = |forests: &[Forest], row: &Row| {
-        model::combine(&forests[row.fold], outputs(row), &row.sample.evidence.signals)
+        model::combine(
+            &forests[row.fold],
+            row.signal_svm,
+            outputs(row),
+            &row.sample.evidence.signals,
+        )
     };
-    let lstm_output = |row: &Row| outputs(row)[Member::Lstm].unwrap_or_default();
-    let bases: Vec<_> = real()
-        .map(|row| (lstm_output(row), base(&forests, row).points(), row.sample.is_junk()))
-        .collect();
-    let term =
-        calibration::fit_term(&bases, if without == Some(Member::Lstm) { 0.0 } else { LSTM_BOUND });
-    let totals: Vec<_> = bases
-        .iter()
-        .map(|&(output, base, junk)| (base + term.points(output, base), junk))
-        .collect();
 
-    let shift = calibration::shift(&totals);
-    let lstm = term.shifted(shift);
+    // Each term is fitted on what base and the terms before it still get wrong.
+    let bases: Vec<f32> = rows.iter().map(|row| base(&forests, row).points()).collect();
+    let mut totals = bases.clone();
+    let terms: [Term; 2] = std::array::from_fn(|at| {
+        let output = |index: usize| outputs(&rows[index])[NEURAL_MEMBERS[at]];
+        let residue = |(index, row): (usize, &Row)| {
+            Some(calibration::Residue {
+                output: output(index)?,
+                base: bases[index],
+                so_far: totals[index],
+                junk: row.sample.is_junk(),
+            })
+        };
+        let term = calibration::fit_term(
+            &rows.iter().enumerate().filter_map(residue).collect::<Vec<_>>(),
+            BOUNDS[at],
+        );
+        for (index, total) in totals.iter_mut().enumerate() {
+            *total += output(index).map_or(0.0, |output| term.points(output, bases[index]));
+        }
+        term
+    });
+
+    let real = totals.iter().zip(rows).filter(|(_, row)| !row.sample.is_generated());
+    let shift = calibration::shift(
+        &real.map(|(&total, row)| (total, row.sample.is_junk())).collect::<Vec<_>>(),
+    );
+    let terms = terms.map(|term| term.shifted(shift));
     forests.iter_mut().for_each(|forest| forest.bias += shift);
-    let scores = real().map(|row| {
+    let scores = rows.iter().map(|row| {
         let mut score = base(&forests, row);
-        score.add(Member::Lstm, lstm.points(lstm_output(row), score.points()), None);
+        let base = score.points();
+        for (member, term) in NEURAL_MEMBERS.into_iter().zip(&terms) {
+            score.outputs[member]
+                .inspect(|&output| score.add(member, term.points(output, base), None));
+        }
         score
     });
-    Ok(Stack { scores: scores.collect(), lstm, combiner: forests.swap_remove(FOLDS) })
+    Ok(Stack { scores: scores.collect(), terms, combiner: forests.swap_remove(FOLDS) })
 }

@@ -1,4 +1,4 @@
-//! Everything that `/metrics` reports. docs/metrics.md describes it.
+//! Everything that `/metrics` reports. docs/operations.md describes it.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use prometheus::{
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::{
-    context::Origin,
+    context::{Context, Origin},
     filter::Verdict,
     limit::Limit,
     model::Model,
@@ -21,6 +21,7 @@ use crate::{
 #[strum(serialize_all = "snake_case")]
 pub enum Fault {
     Connection,
+    Dns,
     Panic,
     Model,
     Reload,
@@ -32,6 +33,8 @@ pub struct Metrics {
     registry: Registry,
     messages: IntCounterVec,
     reasons: IntCounterVec,
+    checks: IntCounterVec,
+    outgoing_junk: IntCounterVec,
     score: Histogram,
     scan_seconds: Histogram,
     connections: IntCounter,
@@ -67,6 +70,16 @@ impl Metrics {
                 &["action", "category", "origin"],
             )?,
             reasons: counters("reasons_total", "Verdicts that gave each reason.", &["reason"])?,
+            checks: counters(
+                "auth_results_total",
+                "Results of Weir's own checks.",
+                &["method", "result"],
+            )?,
+            outgoing_junk: counters(
+                "outgoing_junk_total",
+                "Junk from users who logged in.",
+                &["login"],
+            )?,
             limits: counters("limits_hit_total", "Times that each limit was reached.", &["limit"])?,
             faults: counters("errors_total", "Failures of Weir or of a connection.", &["kind"])?,
             score: histogram("score", "Scores in points.", &scores)?,
@@ -106,8 +119,15 @@ impl Metrics {
         self.faults.with_label_values(&[<&str>::from(fault)])
     }
 
-    pub fn count_message(&self, verdict: &Verdict, origin: Origin, took: Duration) {
-        self.message_counter(verdict.action, verdict.category, origin).inc();
+    pub fn count_message(&self, verdict: &Verdict, context: &Context, took: Duration) {
+        self.message_counter(verdict.action, verdict.category, context.origin).inc();
+        for check in &context.authentication.checks {
+            self.checks.with_label_values(&[&check.method, &check.result]).inc();
+        }
+        // Only accounts that send junk get a series, so there are few.
+        if let Some(login) = context.login.as_ref().filter(|_| verdict.category.is_junk()) {
+            self.outgoing_junk.with_label_values(&[login]).inc();
+        }
         self.score.observe(verdict.score.into());
         self.scan_seconds.observe(took.as_secs_f64());
         verdict
@@ -115,7 +135,11 @@ impl Metrics {
             .iter()
             .for_each(|reason| self.reasons.with_label_values(&[reason.name]).inc());
         verdict.limits.iter().for_each(|&limit| self.count_limit(limit));
-        for (rule, fault) in [(Rule::ScanPanic, Fault::Panic), (Rule::ScanError, Fault::Model)] {
+        for (rule, fault) in [
+            (Rule::DnsFailed, Fault::Dns),
+            (Rule::ScanPanic, Fault::Panic),
+            (Rule::ScanError, Fault::Model),
+        ] {
             if verdict.has(rule) {
                 self.count_fault(fault);
             }

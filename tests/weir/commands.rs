@@ -110,3 +110,35 @@ fn what_config_show_prints_can_be_read_back() {
     assert_eq!(again, site.json("config show --json"));
     assert_eq!(again[0]["thresholds"]["reject"], 15.5);
 }
+
+#[test]
+fn inspect_is_defanged_on_screen_and_exact_in_json() {
+    let site = Site::new("");
+    site.write("a.eml", format!("Received: from a (a [198.51.100.7]) by b\n{PHISH}"));
+    let screen = String::from_utf8(site.run("inspect a.eml").stdout).unwrap();
+    assert!(
+        screen.contains("hxxp[://]203[.]0[.]113[.]9/")
+            && screen.contains("A link goes to a bare IP address."),
+        "{screen}"
+    );
+    assert!(
+        !["http", "203.0", "example.", "paypal.com"].iter().any(|live| screen.contains(live)),
+        "{screen}"
+    );
+    let found = site.json("inspect --json a.eml").remove(0);
+    assert_eq!(found["urls"], serde_json::json!(["http://203.0.113.9/paypal/login.php"]));
+    assert_eq!(found["ips"], serde_json::json!(["198.51.100.7", "203.0.113.9"]));
+    assert!(
+        found["models"]["lstm"].is_number()
+            && found["models"]["url_cnn"].is_number()
+            && found["words"][0]["word"].is_string()
+    );
+
+    site.write(
+        "b.eml",
+        "Content-Type: application/pdf; name=a.pdf\nContent-Transfer-Encoding: base64\n\neA==",
+    );
+    let hash = "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881";
+    assert_eq!(site.json("inspect --json b.eml")[0]["attachments"][0]["sha256"], hash);
+    assert_fails(&mut site.command("inspect ."), "more than one message");
+}

@@ -4,37 +4,61 @@ mod sheet;
 mod style;
 mod tokens;
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use sheet::Sheet;
 use style::{Look, Style};
 use tokens::Tag;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Content, Link};
+use super::{Content, Host, Link};
 use crate::limit::Limit;
 
+const TAGS_NOTED: usize = 60;
 const DEPTH: usize = 512;
-const FORMS: usize = 20;
+/// Of forms, `mailto:` links and the sources of pictures.
+const KEPT: usize = 10;
 
 pub(super) fn render(source: &str, content: &mut Content) {
-    let mut renderer = Renderer {
-        text: std::mem::take(&mut content.text).into_bytes(),
-        content,
-        sheet: Sheet::default(),
-        open: Vec::new(),
-        code: None,
-        link: None,
+    // A style sheet applies to what stands before it, too.
+    let sheet = if has_late_style(source) {
+        render_with(Sheet::default(), source, &mut Content::default())
+    } else {
+        Sheet::default()
     };
+    render_with(sheet, source, content);
+}
+
+fn has_late_style(source: &str) -> bool {
+    static MARKS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| {
+        let finder = |marks: &[&str]| {
+            AhoCorasick::builder().ascii_case_insensitive(true).build(marks).expect("they are few")
+        };
+        [finder(&["class=", "id="]), finder(&["<style"])]
+    });
+    let [hook, style] = &*MARKS;
+    let body = memchr::memmem::find(source.as_bytes(), b"<body").unwrap_or(0);
+    hook.find(&source[body..]).is_some_and(|hook| style.is_match(&source[body + hook.end()..]))
+}
+
+fn render_with(sheet: Sheet, source: &str, content: &mut Content) -> Sheet {
+    let text = std::mem::take(&mut content.text).into_bytes();
+    let mut renderer = Renderer { text, content, sheet, open: Vec::new(), code: None, link: None };
     tokens::feed(source, &mut renderer);
     renderer.end_code();
     renderer.end_link();
+    let Renderer { text, sheet, .. } = renderer;
     // The tokenizer drops only whole characters, so this never has to replace any.
-    content.text = String::from_utf8(renderer.text)
+    content.text = String::from_utf8(text)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    sheet
 }
 
 /// An element whose content is not for reading.
 enum Code {
-    Style(Vec<u8>),
+    /// And whether it is only for some media.
+    Style(Vec<u8>, bool),
     Script(Vec<u8>),
     Other,
 }
@@ -58,7 +82,7 @@ impl Renderer<'_> {
     fn text(&mut self, text: &[u8]) {
         let visible = self.look().shows_text();
         match &mut self.code {
-            Some(Code::Style(code) | Code::Script(code)) => code.extend_from_slice(text),
+            Some(Code::Style(code, _) | Code::Script(code)) => code.extend_from_slice(text),
             Some(Code::Other) => {}
             None if visible => self.text.extend_from_slice(text),
             // Layouts often shrink the space between two words to nothing.
@@ -69,14 +93,25 @@ impl Renderer<'_> {
 
     fn open(&mut self, tag: &Tag) {
         let name = &*tag.name;
+        if self.content.markup.len() < TAGS_NOTED {
+            let shape = tag
+                .attributes()
+                .fold(xxh3_64(name), |seed, (name, _)| xxh3_64_with_seed(name, seed));
+            self.content.markup.push(shape as u32);
+        }
         self.close_implied_by(name);
         let look = self.look().inside(self.style_of(tag));
         match name {
-            b"style" => self.code = Some(Code::Style(Vec::new())),
+            b"style" => {
+                self.code = Some(Code::Style(
+                    Vec::new(),
+                    !matches!(tag.attribute("media"), None | Some(b"all" | b"screen")),
+                ))
+            }
             b"script" => self.code = Some(Code::Script(Vec::new())),
             b"title" | b"iframe" | b"noembed" | b"noframe" => self.code = Some(Code::Other),
-            b"img" if look.is_displayed() && !is_tracking_pixel(tag) => self.content.images += 1,
-            b"form" if self.content.form_targets.len() < FORMS => {
+            b"img" if look.is_displayed() && !is_tracking_pixel(tag) => self.note_image(tag),
+            b"form" if self.content.form_targets.len() < KEPT => {
                 let target = String::from_utf8_lossy(tag.attribute("action").unwrap_or_default());
                 self.content.form_targets.push(target.into_owned());
             }
@@ -142,7 +177,7 @@ impl Renderer<'_> {
             style.overlay(rule);
         }
         if let Some(inline) = tag.attribute("style") {
-            style.overlay(&Style::parse(inline));
+            style.overlay(&Style::parse(&sheet::without_comments(inline)));
         }
         style
     }
@@ -157,10 +192,33 @@ impl Renderer<'_> {
         };
         let Some(target) = target else { return };
         self.end_link();
-        let Some(mut link) = std::str::from_utf8(target).ok().and_then(Link::parse) else { return };
+        let target = std::str::from_utf8(target).unwrap_or_default();
+        if let Some(address) =
+            target.strip_prefix("mailto:").filter(|_| self.content.mail_links.len() < KEPT)
+        {
+            self.content.mail_links.extend(address.split('?').next().map(str::to_lowercase));
+        }
+        let Some(mut link) = Link::parse(target) else { return };
         link.label = self.text.len()..self.text.len();
         link.hidden = !look.is_displayed();
         self.link = self.content.add_link(link).filter(|_| tag.name == b"a");
+    }
+
+    fn note_image(&mut self, tag: &Tag) {
+        let content = &mut *self.content;
+        content.images += 1;
+        let source = tag.attribute("src").unwrap_or_default();
+        if source.starts_with(b"data:") && content.inline_images.len() < KEPT {
+            content
+                .inline_images
+                .extend(source.splitn(2, |&byte| byte == b',').nth(1).map(Vec::from));
+        } else if content.images <= KEPT {
+            let host =
+                source.split(|&byte| byte == b'/').nth(2).filter(|_| source.starts_with(b"http"));
+            content
+                .image_hosts
+                .extend(host.and_then(|host| Host::parse(std::str::from_utf8(host).ok()?)));
+        }
     }
 
     fn end_link(&mut self) {
@@ -171,7 +229,7 @@ impl Renderer<'_> {
 
     fn end_code(&mut self) {
         match self.code.take() {
-            Some(Code::Style(css)) => self.sheet.add(&css),
+            Some(Code::Style(css, conditional)) => self.sheet.add(&css, conditional),
             Some(Code::Script(code)) => {
                 // JSON-LD, which receipts and bookings carry for the client to read, is no script.
                 if !matches!(code.trim_ascii_start().first(), Some(b'{' | b'[')) {

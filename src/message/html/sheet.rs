@@ -1,5 +1,7 @@
 //! The rules of `<style>` elements, looked up by tag, class and id.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use memchr::{memchr, memchr2, memmem};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -17,7 +19,7 @@ fn key(kind: u8, name: &[u8]) -> u64 {
 }
 
 impl Sheet {
-    pub fn add(&mut self, css: &[u8]) {
+    pub fn add(&mut self, css: &[u8], conditional: bool) {
         let css = without_comments(css);
         let mut rest = &css[..];
         let mut open_at_rules = 0_usize;
@@ -31,7 +33,11 @@ impl Sheet {
                 open_at_rules += 1;
             } else {
                 let end = memchr(b'}', rest).unwrap_or(rest.len());
-                self.add_rule(selectors, Style::parse(&rest[..end]), open_at_rules > 0);
+                self.add_rule(
+                    selectors,
+                    Style::parse(&rest[..end]),
+                    conditional || open_at_rules > 0,
+                );
                 rest = rest.get(end + 1..).unwrap_or_default();
             }
         }
@@ -54,7 +60,12 @@ impl Sheet {
                 // Applied to every such tag, it would reveal all that is hidden.
                 None => continue,
             };
-            self.rules.entry(key(kind.unwrap_or(b' '), name)).or_default().overlay(&style);
+            let tag = before.split_last().map_or(before, |(_, tag)| tag);
+            let for_tag = if is_simple && !tag.is_empty() { key(b' ', tag) } else { 0 };
+            self.rules
+                .entry(key(kind.unwrap_or(b' '), name) ^ for_tag)
+                .or_default()
+                .overlay(&style);
         }
     }
 
@@ -63,23 +74,26 @@ impl Sheet {
         let keys = (!self.rules.is_empty()).then(|| {
             let classes = tag.attribute("class").unwrap_or_default().split(u8::is_ascii_whitespace);
             let classes = classes.filter(|class| !class.is_empty()).map(|class| key(b'.', class));
-            [key(b' ', &tag.name)]
-                .into_iter()
-                .chain(classes)
-                .chain(tag.attribute("id").map(|id| key(b'#', id)))
+            let own = key(b' ', &tag.name);
+            let marks = classes.chain(tag.attribute("id").map(|id| key(b'#', id)));
+            // As in `.note` and then `p.note`.
+            [own].into_iter().chain(marks.flat_map(move |mark| [mark, mark ^ own]))
         });
         keys.into_iter().flatten().filter_map(|key| self.rules.get(&key))
     }
 }
 
-fn without_comments(css: &[u8]) -> Vec<u8> {
+pub(super) fn without_comments(css: &[u8]) -> Cow<'_, [u8]> {
     let css = css.trim_ascii_start();
     let mut rest = css.strip_prefix(b"<!--").unwrap_or(css);
+    if memchr(b'*', rest).is_none() {
+        return rest.into();
+    }
     let mut kept = Vec::with_capacity(rest.len());
     while let Some(start) = memmem::find(rest, b"/*") {
         kept.extend_from_slice(&rest[..start]);
         rest = memmem::find(&rest[start + 2..], b"*/").map_or(&[], |end| &rest[start + end + 4..]);
     }
     kept.extend_from_slice(rest);
-    kept
+    kept.into()
 }

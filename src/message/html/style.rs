@@ -46,7 +46,17 @@ impl Style {
         let is = |word: &str| plain().eq_ignore_ascii_case(word.as_bytes());
         let at_most = |most: f32| length(plain()).is_some_and(|pixels| pixels <= most);
         match &*lower {
-            b"display" => {
+            // A value that is not valid is ignored.
+            b"display"
+                if is("none")
+                    || ["block", "inline", "table", "flex", "grid", "list", "contents"]
+                        .iter()
+                        .any(|kind| {
+                            plain()
+                                .get(..kind.len())
+                                .is_some_and(|start| start.eq_ignore_ascii_case(kind.as_bytes()))
+                        }) =>
+            {
                 self.undisplayed = Some(is("none"));
                 self.forced = !is("none") && value.contains(&b'!');
             }

@@ -1,9 +1,13 @@
 //! Points, and the named reasons that they come from.
 
+mod rule;
+
 use std::ops::{Index, IndexMut};
 
 use serde::{Serialize, Serializer};
 use strum::{EnumCount, EnumIter, EnumMessage, IntoEnumIterator, IntoStaticStr};
+
+pub use rule::Rule;
 
 use crate::evidence::Signal;
 
@@ -18,6 +22,8 @@ pub enum Member {
     Bayes,
     /// How much the opening, read in order and for its meaning, changes the picture.
     Lstm,
+    /// How much the spelling of the most suspect link changes the picture.
+    UrlCnn,
 }
 
 impl Member {
@@ -25,24 +31,6 @@ impl Member {
     pub fn key(self) -> String {
         <&str>::from(self).to_lowercase()
     }
-}
-
-/// Reasons whose points are set by reasoning, and not fitted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, EnumMessage, IntoStaticStr)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum Rule {
-    /// Where any message starts, with the effect of signals that are absent or slight.
-    Baseline,
-    /// The standard test string for spam filters stands on a line of its own.
-    Gtube,
-    /// The message ran into a limit, and was judged on what could be read.
-    LimitExceeded,
-    /// The scan ran out of time, and the verdict is the one reached so far.
-    ScanDeadline,
-    /// A model failed to run, and the verdict is the one reached without it.
-    ScanError,
-    /// The message broke the filter, which good mail is unlikely to do.
-    ScanPanic,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -82,19 +70,23 @@ fn hundredths(points: f32) -> f32 {
 
 /// Each member's own output, which is above zero for junk. `None` if it was skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Outputs([Option<f32>; Member::COUNT]);
+pub struct Outputs {
+    members: [Option<f32>; Member::COUNT],
+    /// The word SVM on the subject and text alone, for mail that has little else to go by.
+    pub words_alone: f32,
+}
 
 impl Index<Member> for Outputs {
     type Output = Option<f32>;
 
     fn index(&self, member: Member) -> &Option<f32> {
-        &self.0[member as usize]
+        &self.members[member as usize]
     }
 }
 
 impl IndexMut<Member> for Outputs {
     fn index_mut(&mut self, member: Member) -> &mut Option<f32> {
-        &mut self.0[member as usize]
+        &mut self.members[member as usize]
     }
 }
 
@@ -117,6 +109,10 @@ impl Score {
 
     pub fn add(&mut self, name: impl Into<&'static str>, points: f32, detail: Option<&str>) {
         self.reasons.push(Reason::new(name, points, detail));
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = Rule> {
+        self.reasons.iter().filter_map(|reason| reason.name.parse().ok())
     }
 
     pub fn points_for(&self, name: impl Into<&'static str>) -> f32 {

@@ -1,0 +1,71 @@
+//! What other mail servers wrote into a message: their results, and the hop that they saw.
+
+use std::net::IpAddr;
+
+use mail_auth::dkim::Signature;
+
+use super::{Authentication, Reported};
+use crate::{
+    config::{List, Network},
+    message::{Fields, Host},
+    milter::parse_address,
+};
+
+pub const RESULTS_HEADER: &str = "Authentication-Results";
+const HEADERS_READ: usize = 20;
+
+impl Authentication {
+    /// Takes in the results of the named verifiers. The caller knows that they are not forged.
+    pub fn add_upstream(&mut self, raw: &[u8], trusted_ids: &[String]) {
+        if trusted_ids.is_empty() {
+            return;
+        }
+        let named = |name| Fields::new(raw).filter(move |field| field.is(name)).take(HEADERS_READ);
+        let reports = named(RESULTS_HEADER).map(|field| Reported::parse(field.value));
+        self.vouched.extend(
+            reports
+                .filter(|report| trusted_ids.iter().any(|id| report.is_from(id)))
+                .flat_map(|report| report.checks),
+        );
+        self.note_partial_signers(raw);
+    }
+
+    pub(super) fn note_partial_signers(&mut self, raw: &[u8]) {
+        let fields = Fields::new(raw).filter(|field| field.is("DKIM-Signature"));
+        let partial = fields
+            .filter_map(|field| Signature::parse(field.value).ok())
+            .filter(|signature| signature.l > 0);
+        self.partial_signers = partial
+            .filter_map(|signature| Some(Host::parse(&signature.d)?.domain().to_owned()))
+            .collect();
+    }
+}
+
+/// The first hop that is not a relay, and its HELO name. Each Received line is believed only
+/// because the hop that handed it over is a relay.
+pub fn hop_before_relays(raw: &[u8], relays: &List<Network>) -> Option<(IpAddr, String)> {
+    let lines = Fields::new(raw)
+        .filter(|field| field.is("Received"))
+        .take(HEADERS_READ)
+        .map(|field| field.text());
+    // A line without "from" records a step inside one machine, and so does fetchmail's.
+    let mut hops = lines
+        .filter(|line| line.starts_with("from ") && !line.contains("(fetchmail-"))
+        .map_while(|line| hop(&line));
+    hops.find(|(address, _)| !relays.covers(*address) && !address.is_loopback())
+}
+
+/// Postfix, Sendmail and Exchange write `from HELO (name [address])`, and Exim
+/// `from [address] (helo=HELO)` or `from name ([address] helo=HELO)`. The client chooses its HELO
+/// name, so an address there never counts.
+fn hop(line: &str) -> Option<(IpAddr, String)> {
+    let (first, rest) = line.strip_prefix("from ")?.split_once(' ')?;
+    let seen = rest.trim_start().strip_prefix('(')?.split(')').next()?;
+    let helo = seen.split(' ').find_map(|word| word.strip_prefix("helo="));
+    let words = seen.split(' ').take_while(|word| !word.contains('='));
+    let address = words.filter_map(|word| parse_address(word.split(']').next()?)).last();
+    let address = address.or_else(|| {
+        parse_address(first).filter(|_| seen.starts_with("helo=") || seen.starts_with("port="))
+    });
+    Some((address?, helo.unwrap_or(first).to_owned()))
+}

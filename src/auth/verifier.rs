@@ -1,0 +1,314 @@
+//! Runs SPF, DKIM, DMARC, ARC and the blocklists. This is Weir's only use of DNS.
+//!
+//! Hickory caches raw answers by name and type. mail-auth's own cache is left off, because it
+//! mixes kinds of TXT record and so could hide a DMARC policy.
+
+use std::{net::IpAddr, sync::LazyLock, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use bytes::Bytes;
+use futures_util::future::join_all;
+use mail_auth::{
+    AuthenticatedMessage, DkimOutput, DkimResult, DmarcOutput, DmarcResult, DnsError, Error,
+    MessageAuthenticator, SpfOutput, SpfResult,
+    dmarc::{Policy, verify::DmarcParameters},
+    hickory_resolver::{
+        config::{NameServerConfig, ResolveHosts, ResolverConfig, ResolverOpts},
+        system_conf::read_system_conf,
+    },
+    spf::verify::SpfParameters,
+};
+use tokio::{
+    runtime::{Handle, Runtime},
+    time::{Instant, timeout_at},
+};
+
+use super::{
+    Authentication, Check, DmarcPolicy, Reported,
+    blocklist::{self, Blocklist},
+    signatures,
+};
+use crate::{
+    config,
+    message::{Headers, Host, Link, Message},
+};
+
+const CACHED_ANSWERS: u64 = 20_000;
+const DOMAINS_LOOKED_UP: usize = 8;
+
+/// The SMTP client and what it said before the message.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub address: IpAddr,
+    pub helo: String,
+    pub sender: String,
+}
+
+/// The result of [`Verifier::spf`].
+pub struct Spf(SpfOutput);
+
+pub struct Verifier {
+    /// Where its futures must run.
+    pub runtime: Handle,
+    dns: MessageAuthenticator,
+    settings: config::Auth,
+}
+
+impl Verifier {
+    pub fn new(settings: &config::Auth) -> Result<Self> {
+        let server = |address: &std::net::SocketAddr| {
+            let mut server = NameServerConfig::udp_and_tcp(address.ip());
+            server.connections.iter_mut().for_each(|connection| connection.port = address.port());
+            server
+        };
+        let (servers, mut options) = match &settings.resolvers[..] {
+            [] => read_system_conf().context(
+                "cannot read the system's DNS settings; set auth.resolvers, or auth.dns = false",
+            )?,
+            named => (
+                ResolverConfig::from_name_servers(named.iter().map(server).collect()),
+                ResolverOpts::default(),
+            ),
+        };
+        options.cache_size = CACHED_ANSWERS;
+        options.use_hosts_file = ResolveHosts::Never;
+        // Leaves time to ask again after a lost packet.
+        options.timeout = Duration::from_millis(settings.timeout_ms.into()) / 2;
+        Ok(Self {
+            runtime: runtime()?,
+            dns: MessageAuthenticator::new(servers, options)?,
+            settings: settings.clone(),
+        })
+    }
+
+    /// How long to wait for [`Verifier::verify`], which keeps its own time unless it is starved.
+    pub fn patience(&self) -> Duration {
+        Duration::from_millis(u64::from(self.settings.timeout_ms) + 500)
+    }
+
+    fn deadline(&self) -> Instant {
+        Instant::now() + Duration::from_millis(self.settings.timeout_ms.into())
+    }
+
+    /// Needs only the envelope, so it can start before the message comes.
+    pub async fn spf(&self, peer: &Peer) -> Spf {
+        let Peer { address, helo, sender } = peer;
+        let parameters = match sender.rsplit_once('@') {
+            Some(_) => SpfParameters::verify_mail_from(*address, helo, "unknown", sender),
+            None => SpfParameters::verify_ehlo(*address, helo, "unknown"),
+        };
+        let domain = sender.rsplit_once('@').map_or(&**helo, |(_, domain)| domain);
+        let late = || SpfOutput::new(domain.to_owned()).with_result(SpfResult::TempError);
+        Spf(timeout_at(self.deadline(), self.dns.verify_spf(parameters))
+            .await
+            .unwrap_or_else(|_| late()))
+    }
+
+    /// Every look-up has its own time-out, so a sender's slow server cannot stop the others.
+    /// `is_whole` is false if only the start of the message was kept.
+    pub async fn verify(
+        &self,
+        raw: &Bytes,
+        is_whole: bool,
+        client: Option<IpAddr>,
+        spf: impl Future<Output = Option<Spf>>,
+    ) -> Authentication {
+        let deadline = self.deadline();
+        let headers = Headers::read(raw);
+        let mut parsed = signatures::parse(raw, headers.author());
+        let (signed, refused) = signatures::separate(&mut parsed, headers.author());
+        let domains = self.domains_to_look_up(raw);
+        let client = client.map(|address| (blocklist::reversed(address), address.to_string()));
+        let no_spf = SpfOutput::default();
+        let (spf, dkim, _policy_now_cached, arc, addresses, domains) = tokio::join!(
+            spf,
+            join_all(signed.iter().map(|message| self.dkim(message, is_whole, deadline))),
+            self.dmarc(&parsed, &[], &no_spf, deadline),
+            self.arc(&parsed, deadline),
+            self.listings(client.as_slice(), &self.settings.ip_blocklists, deadline),
+            self.listings(&domains, &self.settings.domain_blocklists, deadline),
+        );
+
+        let mut found = Authentication::default();
+        found.checks.extend(
+            spf.iter().map(|Spf(spf)| Check::new("spf", &spf.result().to_string(), spf.domain())),
+        );
+        let signer = |output: &DkimOutput| {
+            output.signature().map(|signature| signature.d.clone()).unwrap_or_default()
+        };
+        found.checks.extend(
+            dkim.iter()
+                .map(|output| Check::new("dkim", dkim_word(output.result()), &signer(output)))
+                .chain(refused),
+        );
+        if !found.checks.iter().any(|check| check.method == "dkim") {
+            found.checks.push(Check::new("dkim", "none", ""));
+        }
+        if let Some(author) = headers.author() {
+            // Only the author's own domains are compared, so that no stranger's server is asked.
+            let is_related =
+                |domain: &str| Host::parse(domain).is_some_and(|host| host.same_site(author));
+            let related: Vec<_> =
+                dkim.into_iter().filter(|output| is_related(&signer(output))).collect();
+            let related_spf =
+                spf.as_ref().map(|Spf(spf)| spf).filter(|spf| is_related(spf.domain()));
+            let dmarc =
+                self.dmarc(&parsed, &related, related_spf.unwrap_or(&no_spf), deadline).await;
+            let result = match dmarc.as_ref().map(DmarcOutput::result) {
+                Some(DmarcResult::Pass) => "pass",
+                Some(DmarcResult::Fail(_)) if spf.is_some() => "fail",
+                // Without a client there is no SPF, which might have passed.
+                Some(DmarcResult::None | DmarcResult::Fail(_)) => "none",
+                Some(DmarcResult::PermError(_)) => "permerror",
+                Some(DmarcResult::TempError(_)) | None => "temperror",
+            };
+            found.checks.push(Check::new("dmarc", result, author.name()));
+            found.dmarc_policy = match dmarc.map(|dmarc| dmarc.policy()) {
+                Some(Policy::Reject) => DmarcPolicy::Reject,
+                Some(Policy::Quarantine) => DmarcPolicy::Quarantine,
+                _ => DmarcPolicy::None,
+            };
+        }
+        if let Some((check, vouched)) = arc {
+            found.checks.push(check);
+            found.vouched = vouched;
+            found.note_partial_signers(raw);
+        }
+
+        found.dns_failed = found
+            .checks
+            .iter()
+            .any(|check| check.result == "temperror" && (is_whole || check.method == "spf"))
+            || addresses.iter().chain(&domains).any(Result::is_err);
+        found.listed_addresses = addresses.into_iter().flatten().flatten().collect();
+        found.listed_domains = domains.into_iter().flatten().flatten().collect();
+        found
+    }
+
+    /// `message` has one signature.
+    async fn dkim<'a>(
+        &self,
+        message: &'a AuthenticatedMessage<'a>,
+        is_whole: bool,
+        deadline: Instant,
+    ) -> DkimOutput<'a> {
+        let outputs = if is_whole {
+            timeout_at(deadline, self.dns.verify_dkim(message)).await.ok()
+        } else {
+            None
+        };
+        let unknown = || {
+            DkimOutput::temp_err(Error::Dns(DnsError::Resolver(String::new())))
+                .with_signature(&message.dkim_headers[0].header)
+        };
+        outputs.and_then(|mut outputs| outputs.pop()).unwrap_or_else(unknown)
+    }
+
+    async fn dmarc(
+        &self,
+        message: &AuthenticatedMessage<'_>,
+        dkim: &[DkimOutput<'_>],
+        spf: &SpfOutput,
+        deadline: Instant,
+    ) -> Option<DmarcOutput> {
+        let parameters = DmarcParameters {
+            message,
+            dkim_output: dkim,
+            dkim2_output: None,
+            rfc5321_mail_from_domain: spf.domain(),
+            spf_output: spf,
+        };
+        // A future is polled once even past its deadline, which is enough for cached answers.
+        timeout_at(deadline, self.dns.verify_dmarc(parameters)).await.ok()
+    }
+
+    /// The chain's result, and what its trusted sealers saw. A later sealer may have changed the
+    /// message, so trust stops at the first stranger from the end.
+    async fn arc(
+        &self,
+        message: &AuthenticatedMessage<'_>,
+        deadline: Instant,
+    ) -> Option<(Check, Vec<Check>)> {
+        let is_trusted = |domain: &str| {
+            self.settings
+                .trusted_arc_sealers
+                .iter()
+                .any(|sealer| sealer.eq_ignore_ascii_case(domain))
+        };
+        let sealer = &message.as_headers.last().filter(|seal| is_trusted(&seal.header.d))?.header.d;
+        let Ok(chain) = timeout_at(deadline, self.dns.verify_arc(message)).await else {
+            return Some((Check::new("arc", "temperror", sealer), Vec::new()));
+        };
+        let passed = *chain.result() == DkimResult::Pass;
+        let earliest = chain
+            .sets()
+            .iter()
+            .rev()
+            .take_while(|set| passed && is_trusted(&set.seal.header.d))
+            .last();
+        let vouched = earliest.map(|set| Reported::parse(set.results.value).checks);
+        Some((
+            Check::new("arc", if passed { "pass" } else { "fail" }, sealer),
+            vouched.unwrap_or_default(),
+        ))
+    }
+
+    /// Pairs of the labels to ask about and the name to report.
+    fn domains_to_look_up(&self, raw: &Bytes) -> Vec<(String, String)> {
+        if self.settings.domain_blocklists.is_empty() {
+            return Vec::new();
+        }
+        let message = Message::read(raw);
+        let linked = message.body.links.iter().flat_map(Link::hops).map(|hop| &hop.host);
+        let mut domains: Vec<&str> = Vec::new();
+        for host in message.headers.from.host.iter().chain(linked).filter(|host| host.is_public()) {
+            if domains.len() < DOMAINS_LOOKED_UP && !domains.contains(&host.domain()) {
+                domains.push(host.domain());
+            }
+        }
+        domains.into_iter().map(|domain| (domain.to_owned(), domain.to_owned())).collect()
+    }
+
+    /// For each name on each list: a listing, none, or a failure.
+    async fn listings(
+        &self,
+        names: &[(String, String)],
+        lists: &[Blocklist],
+        deadline: Instant,
+    ) -> Vec<Result<Option<String>, ()>> {
+        let queries = names.iter().flat_map(|name| lists.iter().map(move |list| (name, list)));
+        let ask = async |((labels, name), list): (&(String, String), &Blocklist)| match timeout_at(
+            deadline,
+            self.dns.ipv4_lookup_raw(&format!("{labels}.{}.", list.zone)),
+        )
+        .await
+        {
+            Ok(Ok(answer)) if answer.entry.iter().any(|code| list.codes.contains(code)) => {
+                Ok(Some(format!("{name} on {}", list.zone)))
+            }
+            Ok(Err(Error::Dns(DnsError::RecordNotFound(_)))) => Ok(None),
+            _ => Err(()),
+        };
+        let pending: Vec<_> = queries.map(|query| ask(query)).collect();
+        join_all(pending).await
+    }
+}
+
+/// Hashing and RSA take real time, so they get threads apart from the milter's I/O.
+fn runtime() -> Result<Handle> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(Runtime::new);
+    RUNTIME
+        .as_ref()
+        .map(|runtime| runtime.handle().clone())
+        .map_err(|error| anyhow!("cannot start threads for DNS: {error}"))
+}
+
+fn dkim_word(result: &DkimResult) -> &'static str {
+    match result {
+        DkimResult::Pass => "pass",
+        DkimResult::Fail(_) | DkimResult::Neutral(_) => "fail",
+        DkimResult::PermError(_) => "permerror",
+        DkimResult::TempError(_) => "temperror",
+        DkimResult::None => "none",
+    }
+}
