@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use strum::{EnumIter, IntoStaticStr};
 
-use crate::{auth::Authentication, config::Settings, limit::Limit, message::Message};
+use crate::{auth::Authentication, config::Settings, limit::Exceeded, message::Message};
 
 /// The default is stored mail: inbound, from an unknown client.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,7 @@ pub struct Context {
     pub origin: Origin,
     pub authentication: Authentication,
     /// Limits that the message ran into on its way in.
-    pub limits: Vec<Limit>,
+    pub limits: Exceeded,
 }
 
 impl Context {

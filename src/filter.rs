@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Context as _, Result};
 use bytes::Bytes;
-use serde::Serialize;
 
 use crate::{
     attachment::{self, Findings},
@@ -17,62 +16,10 @@ use crate::{
     limit::Limit,
     message::Message,
     model::{Bundle, Model, Runtime},
-    policy::{
-        Action, Category, Policy, Popular,
-        rules::{self, Case},
-    },
-    score::{Outputs, Reason, Rule, Score},
+    policy::{Action, Case, Category, Policy, Popular, rules},
+    score::{Reason, Rule, Score},
+    verdict::Verdict,
 };
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Verdict {
-    pub score: f32,
-    pub action: Action,
-    pub category: Category,
-    /// They add up to the score. The strongest accusation comes first.
-    pub reasons: Vec<Reason>,
-    pub models: Outputs,
-    #[serde(skip)]
-    pub limits: Vec<Limit>,
-}
-
-impl Verdict {
-    pub fn new(mut score: Score, policy: &Policy, is_phishing: impl FnOnce() -> bool) -> Self {
-        rules::ensure_tagged(&mut score, policy.settings.thresholds.tag);
-        let (points, action) = (score.points(), policy.action(&score));
-        let category = match policy.is_junk(points) {
-            false => Category::Ham,
-            true if score.has(Rule::Gtube) => Category::Spam,
-            true if score.rules().any(Rule::is_decisive) || is_phishing() => Category::Phish,
-            true => Category::Spam,
-        };
-        score.reasons.sort_by(|a, b| b.points.total_cmp(&a.points));
-        Self {
-            score: points,
-            action,
-            category,
-            reasons: score.reasons,
-            models: score.outputs,
-            limits: Vec::new(),
-        }
-    }
-
-    fn unscored(action: Action, category: Category) -> Self {
-        Self {
-            score: 0.0,
-            action,
-            category,
-            reasons: Vec::new(),
-            models: Outputs::default(),
-            limits: Vec::new(),
-        }
-    }
-
-    pub fn has(&self, name: impl Into<&'static str>) -> bool {
-        let name = name.into();
-        self.reasons.iter().any(|reason| reason.name == name)
-    }
-}
 
 pub struct Filter {
     pub settings: Settings,
@@ -86,7 +33,7 @@ pub fn read(raw: &Bytes, settings: &Settings) -> Message {
     let most = settings.limits.message_bytes();
     let mut message = Message::read(&raw.slice(..raw.len().min(most)));
     if raw.len() > most {
-        message.limits.push(Limit::MessageBytes);
+        message.limits.insert(Limit::MessageBytes);
     }
     let (subject, prefix) = (&mut message.headers.subject, settings.actions.subject_prefix.trim());
     if !prefix.is_empty() && subject.contains(prefix) {
@@ -165,7 +112,7 @@ impl Filter {
     ) -> Case<'a> {
         let proof = context.authentication.proof(&message.headers);
         let sender = Identity::of(message, proof, &self.brands);
-        Case { message, context, evidence, sender, proof, files: Findings::cheap(message) }
+        Case { message, context, evidence, sender, files: Findings::cheap(message) }
     }
 
     /// With `cascade`, a costly stage runs only if what is still to come could change the action.
@@ -226,7 +173,7 @@ impl Filter {
         };
         let mut verdict = so_far.unwrap_or_else(unscanned);
         verdict.reasons.push(Reason::new(Rule::ScanDeadline, 0.0, None));
-        verdict.limits.push(Limit::ScanTime);
+        verdict.limits.insert(Limit::ScanTime);
         delivered(verdict, &Policy { settings: &self.settings, context })
     }
 }

@@ -10,10 +10,11 @@ use crate::{
     auth::{Authentication, Proof},
     context::Context,
     evidence::{addresses_in, text_token, words},
-    filter::{self, Filter, Verdict},
-    message::{Fields, Link},
+    filter::{self, Filter},
+    message::{Attachment, Fields, Link},
     milter::parse_address,
-    policy::rules::Case,
+    policy::Case,
+    verdict::Verdict,
 };
 
 const TELLING_WORDS: usize = 10;
@@ -69,7 +70,7 @@ impl Indicators {
             let in_text = addresses_in(&message.body.text)
                 .map(|mailbox| mailbox.address)
                 .chain(message.body.mail_links.clone());
-            let file = |file: &crate::message::Attachment| File {
+            let file = |file: &Attachment| File {
                 name: file.name.clone(),
                 media_type: file.media_type.clone(),
                 bytes: file.bytes().len(),
@@ -81,7 +82,7 @@ impl Indicators {
                 from_name: headers.from.name.clone(),
                 from: headers.from.address.clone(),
                 reply_to: headers.reply_to.as_ref().map(|reply| reply.address.clone()),
-                proof: case.proof,
+                proof: case.sender.proof,
                 authentication: context.authentication.clone(),
                 urls: urls.collect(),
                 addresses: senders

@@ -19,4 +19,5 @@ pub mod model;
 pub mod policy;
 pub mod score;
 mod train;
+pub mod verdict;
 mod web;

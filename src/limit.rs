@@ -1,5 +1,7 @@
 //! The names of all limits, as they appear in reasons and metrics.
 
+use std::collections::BTreeSet;
+
 use strum::{EnumIter, IntoStaticStr};
 
 /// A bound that some input ran into. docs/limits.md gives each one's size and outcome.
@@ -23,6 +25,9 @@ pub enum Limit {
     ArchiveEntries,
     Pixels,
 }
+
+/// The limits that one message ran into.
+pub type Exceeded = BTreeSet<Limit>;
 
 impl Limit {
     pub fn name(self) -> &'static str {

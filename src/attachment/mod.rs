@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     evidence::call_back_number_in,
-    limit::Limit,
+    limit::{Exceeded, Limit},
     message::{Attachment, Content, Host, Link, Message},
     score::Rule,
 };
@@ -33,7 +33,7 @@ pub struct Findings {
     pub form_targets: Vec<Host>,
     /// Of every file and every file in an archive, by name and by content.
     pub extensions: Vec<String>,
-    pub limits: Vec<Limit>,
+    pub limits: Exceeded,
 }
 
 pub fn sha256(file: &Attachment) -> String {
@@ -95,7 +95,7 @@ impl Findings {
             if opened <= 3 * FILES_OPENED {
                 open(&mut findings, file);
             } else {
-                findings.exceed(Limit::Attachments);
+                findings.limits.insert(Limit::Attachments);
             }
         }
         findings
@@ -120,10 +120,10 @@ impl Findings {
             pdf.bitmaps.into_iter().for_each(|picture| scanner.scan(picture));
         }
         if of_kind(Kind::Pdf).nth(FILES_OPENED).is_some() {
-            self.exceed(Limit::Attachments);
+            self.limits.insert(Limit::Attachments);
         }
         if scanner.is_spent() {
-            self.exceed(Limit::Pixels);
+            self.limits.insert(Limit::Pixels);
         }
         self.scanned_links = scanner.codes.iter().filter_map(|code| Link::parse(code)).collect();
         self.links.extend(self.scanned_links.clone());
@@ -136,12 +136,6 @@ impl Findings {
     fn add(&mut self, rule: Rule, name: &str) {
         if !self.has(rule) {
             self.rules.push((rule, name.to_owned()));
-        }
-    }
-
-    fn exceed(&mut self, limit: Limit) {
-        if !self.limits.contains(&limit) {
-            self.limits.push(limit);
         }
     }
 
@@ -172,7 +166,7 @@ impl Findings {
             self.add(Rule::ArchiveEncrypted, &file.name);
         }
         if listing.is_cut {
-            self.exceed(Limit::ArchiveEntries);
+            self.limits.insert(Limit::ArchiveEntries);
         }
         // Scripts are at home in a source tree or a saved web page.
         let is_project = listing.names.len() > 5;

@@ -1,7 +1,7 @@
 //! Links, text and pictures from a PDF. It scans for them without following the file's structure,
 //! so a damaged or hostile file costs no more than its size.
 
-use std::io::Read;
+use std::{borrow::Cow, io::Read};
 
 use foldhash::HashMap;
 use image::{GrayImage, Luma};
@@ -16,7 +16,7 @@ const LINKS: usize = 100;
 pub struct Pdf<'a> {
     pub links: Vec<String>,
     pub text: String,
-    pub jpegs: Vec<&'a [u8]>,
+    pub jpegs: Vec<Cow<'a, [u8]>>,
     pub bitmaps: Vec<GrayImage>,
 }
 
@@ -28,6 +28,8 @@ pub fn read(file: &[u8]) -> Pdf<'_> {
         let is = |marks: &[&str]| {
             marks.iter().any(|mark| memmem::find(dictionary, mark.as_bytes()).is_some())
         };
+        let stream: Cow<[u8]> =
+            if is(&["/ASCII85Decode"]) { ascii85(stream).into() } else { stream.into() };
         if stream.starts_with(b"\xFF\xD8") {
             pdf.jpegs.push(stream);
         } else if is(&["/Image"]) {
@@ -36,13 +38,13 @@ pub fn read(file: &[u8]) -> Pdf<'_> {
             if let Some((side, _)) =
                 size.filter(|&(width, height)| width == height && (21..=1000).contains(&width))
             {
-                pdf.bitmaps.extend(bitmap(&inflate(stream, &mut budget), side));
+                pdf.bitmaps.extend(bitmap(&inflate(&stream, &mut budget), side));
             }
         } else if !is(&["/Length1", "/Type1C", "/CIDFontType0C"]) {
-            contents.push(if is(&["/Filter"]) {
-                inflate(stream, &mut budget)
+            contents.push(if is(&["/Flate"]) {
+                inflate(&stream, &mut budget)
             } else {
-                stream.to_vec()
+                stream.into_owned()
             });
         }
     }
@@ -61,6 +63,24 @@ fn inflate(stream: &[u8], budget: &mut u64) -> Vec<u8> {
     let _ = flate2::read::ZlibDecoder::new(stream).take(*budget).read_to_end(&mut inflated);
     *budget -= inflated.len() as u64;
     inflated
+}
+
+/// Five characters stand for four bytes, and `z` for four zeros.
+fn ascii85(text: &[u8]) -> Vec<u8> {
+    let characters = text.iter().take_while(|&&byte| byte != b'~');
+    let digits = characters.flat_map(|byte| match byte {
+        b'z' => b"!!!!!",
+        b'!'..=b'u' => std::slice::from_ref(byte),
+        _ => &[],
+    });
+    let digits: Vec<u8> = digits.copied().take(text.len()).collect();
+    let decode = |group: &[u8]| {
+        let padded = group.iter().chain(b"uuuu").take(5);
+        let value = padded
+            .fold(0_u32, |value, digit| value.wrapping_mul(85).wrapping_add((digit - b'!').into()));
+        value.to_be_bytes().into_iter().take(group.len() - 1)
+    };
+    digits.chunks(5).flat_map(decode).collect()
 }
 
 fn number(dictionary: &[u8], key: &str) -> Option<u32> {

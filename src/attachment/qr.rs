@@ -3,12 +3,12 @@
 use std::io::Cursor;
 
 use image::{
-    GrayImage, ImageReader, Limits, Luma,
+    GrayImage, ImageReader, Limits, Rgba,
     imageops::{FilterType, resize, thumbnail},
 };
 
 /// Larger pictures are photographs, and would take tens of milliseconds each.
-const PIXELS: u32 = 2_500_000;
+const PIXELS: u32 = 4_000_000;
 const SMALLEST_SIDE: u32 = 50;
 const LONGEST_SIDE_SEARCHED: u32 = 1200;
 
@@ -82,41 +82,54 @@ fn on_white(bytes: &[u8], pixels_spent: &mut u64) -> Option<GrayImage> {
     let (mut reader, mut limits) = (reader()?, Limits::default());
     limits.max_alloc = Some(u64::from(PIXELS) * 16);
     reader.limits(limits);
-    let decoded = reader.decode().ok()?;
-    let picture = if decoded.color().has_alpha() {
-        let picture = decoded.into_luma_alpha8();
-        GrayImage::from_fn(width, height, |x, y| {
-            let [grey, alpha] = picture.get_pixel(x, y).0.map(u16::from);
-            Luma([255 - ((255 - grey) * alpha / 255) as u8])
-        })
-    } else {
-        decoded.into_luma8()
+    let picture = reader.decode().ok()?.into_rgba8();
+    let grey = |pixel: &Rgba<u8>| {
+        let [red, green, blue, alpha] = pixel.0.map(u16::from);
+        255 - ((255 - (red + 2 * green + blue) / 4) * alpha / 255) as u8
     };
-    Some(picture)
+    GrayImage::from_raw(width, height, picture.pixels().map(grey).collect())
 }
 
-/// Whether some row crosses two of a code's corner squares, whose stripes are 1:1:3:1:1 wide. It
-/// spares most pictures the full search, and refuses those tiled with corners to slow that down.
+/// Whether the picture has a code's three corner squares, whose stripes are 1:1:3:1:1 wide both
+/// across and down. It spares most pictures the full search, and refuses those that are tiled
+/// with such squares to slow that down.
 fn has_finder_patterns(picture: &GrayImage) -> bool {
     const MOST_CROSSINGS: usize = 1500;
-    let is_corner = |stripes: &&[usize]| {
-        let total: usize = stripes.iter().sum();
-        stripes
-            .iter()
-            .zip([1, 1, 3, 1, 1])
-            .all(|(&stripe, share)| (7 * stripe).abs_diff(share * total) * 2 <= total)
-    };
-    let mut stripes = Vec::new();
-    let (mut crossings, mut most_in_a_row) = (0, 0);
-    for row in picture.as_raw().chunks(picture.width() as usize).step_by(2) {
-        stripes.clear();
-        stripes.extend(
-            row.chunk_by(|a, b| (*a < 128) == (*b < 128))
-                .map(<[u8]>::len)
-                .skip(usize::from(row[0] >= 128)),
-        );
-        let corners = stripes.windows(5).step_by(2).filter(is_corner).count();
-        (crossings, most_in_a_row) = (crossings + corners, most_in_a_row.max(corners));
+    let (width, pixels) = (picture.width() as usize, picture.as_raw());
+    let mut crossings = 0;
+    let mut column = Vec::new();
+    for (y, row) in pixels.chunks(width).enumerate().step_by(2) {
+        for (x, size) in corner_centres(row) {
+            column.clear();
+            column.extend(
+                pixels[x..].iter().step_by(width).take(y + size).skip(y.saturating_sub(size)),
+            );
+            crossings += usize::from(
+                corner_centres(&column)
+                    .iter()
+                    .any(|&(_, height)| height.abs_diff(size) * 4 <= size),
+            );
+            if crossings > MOST_CROSSINGS {
+                return false;
+            }
+        }
     }
-    most_in_a_row >= 2 && crossings <= MOST_CROSSINGS
+    crossings >= 3
+}
+
+/// The middle and size of each run of dark and light stripes that is 1:1:3:1:1 wide.
+fn corner_centres(line: &[u8]) -> Vec<(usize, usize)> {
+    let (mut found, mut stripes, mut end) = (Vec::new(), [0; 5], 0);
+    for stripe in line.chunk_by(|a, b| (*a < 128) == (*b < 128)) {
+        stripes.rotate_left(1);
+        stripes[4] = stripe.len();
+        end += stripe.len();
+        let size: usize = stripes.iter().sum();
+        let fits =
+            |(&width, share): (&usize, usize)| (7 * width).abs_diff(share * size) * 2 <= size;
+        if stripe[0] < 128 && stripes.iter().zip([1, 1, 3, 1, 1]).all(fits) {
+            found.push((end - size / 2 - 1, size));
+        }
+    }
+    found
 }

@@ -124,7 +124,7 @@ fn programs_and_macros_are_found_inside_containers() {
 fn an_archive_of_too_many_entries_says_so() {
     let names: Vec<String> = (0..2001).map(|number| number.to_string()).collect();
     let entries: Vec<_> = names.iter().map(|name| (name.as_str(), &b""[..])).collect();
-    assert_eq!(examine("a.zip", &zip(&entries)).limits, [Limit::ArchiveEntries]);
+    assert_eq!(examine("a.zip", &zip(&entries)).limits, [Limit::ArchiveEntries].into());
 }
 
 #[test]
@@ -149,6 +149,8 @@ fn an_html_attachment_is_read_as_a_page() {
 fn links_are_read_from_pdfs_and_invitations() {
     let file = pdf(&[br"<</S/URI/URI (https://login\056example.net/a)>>"]);
     assert_eq!(urls(&examine("a.pdf", &file).links), [LURE]);
+    let armoured = b"%PDF <</Filter[/ASCII85Decode]>>stream\n03(nA-tm^EE-\"&n05PQ>Bl5P7G[YH.Ch55:ATTS6.0~>endstream";
+    assert_eq!(urls(&examine("a.pdf", armoured).links), [LURE]);
     assert_eq!(
         urls(
             &examine("a.ics", b"DESCRIPTION:Join\\nhttps://login.exa\r\n mple.net/a\\nnow\r\n")

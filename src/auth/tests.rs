@@ -98,5 +98,9 @@ fn a_blocklist_counts_only_its_listing_codes() {
         !counts("bl.example", [127, 0, 0, 1])
             && !counts("bl.example=127.0.0.2-127.0.0.11", [127, 255, 255, 254])
     );
-    assert!(blocklist::reversed("2001:db8::1".parse().unwrap()).ends_with("0.0.8.b.d.0.1.0.0.2"));
+    assert!(
+        blocklist::Name::of_address("2001:db8::1".parse().unwrap())
+            .labels
+            .ends_with("0.0.8.b.d.0.1.0.0.2")
+    );
 }

@@ -23,18 +23,13 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{
-    Authentication, Check, DmarcPolicy, Reported,
-    blocklist::{self, Blocklist},
-    signatures,
-};
+use super::{Authentication, Check, DmarcPolicy, Reported, blocklist, signatures};
 use crate::{
     config,
-    message::{Headers, Host, Link, Message},
+    message::{Headers, Host},
 };
 
 const CACHED_ANSWERS: u64 = 20_000;
-const DOMAINS_LOOKED_UP: usize = 8;
 
 /// The SMTP client and what it said before the message.
 #[derive(Clone, Debug)]
@@ -117,57 +112,43 @@ impl Verifier {
         let headers = Headers::read(raw);
         let mut parsed = signatures::parse(raw, headers.author());
         let (signed, refused) = signatures::separate(&mut parsed, headers.author());
-        let domains = self.domains_to_look_up(raw);
-        let client = client.map(|address| (blocklist::reversed(address), address.to_string()));
+        let domain_lists = &self.settings.domain_blocklists;
+        let domains =
+            if domain_lists.is_empty() { Vec::new() } else { blocklist::Name::domains_in(raw) };
+        let client = client.map(blocklist::Name::of_address);
         let no_spf = SpfOutput::default();
         let (spf, dkim, _policy_now_cached, arc, addresses, domains) = tokio::join!(
             spf,
             join_all(signed.iter().map(|message| self.dkim(message, is_whole, deadline))),
             self.dmarc(&parsed, &[], &no_spf, deadline),
             self.arc(&parsed, deadline),
-            self.listings(client.as_slice(), &self.settings.ip_blocklists, deadline),
-            self.listings(&domains, &self.settings.domain_blocklists, deadline),
+            blocklist::look_up(
+                &self.dns,
+                client.as_slice(),
+                &self.settings.ip_blocklists,
+                deadline
+            ),
+            blocklist::look_up(&self.dns, &domains, domain_lists, deadline),
         );
 
         let mut found = Authentication::default();
         found.checks.extend(
             spf.iter().map(|Spf(spf)| Check::new("spf", &spf.result().to_string(), spf.domain())),
         );
-        let signer = |output: &DkimOutput| {
-            output.signature().map(|signature| signature.d.clone()).unwrap_or_default()
-        };
+
         found.checks.extend(
             dkim.iter()
-                .map(|output| Check::new("dkim", dkim_word(output.result()), &signer(output)))
+                .map(|output| Check::new("dkim", dkim_word(output.result()), signer(output)))
                 .chain(refused),
         );
         if !found.checks.iter().any(|check| check.method == "dkim") {
             found.checks.push(Check::new("dkim", "none", ""));
         }
         if let Some(author) = headers.author() {
-            // Only the author's own domains are compared, so that no stranger's server is asked.
-            let is_related =
-                |domain: &str| Host::parse(domain).is_some_and(|host| host.same_site(author));
-            let related: Vec<_> =
-                dkim.into_iter().filter(|output| is_related(&signer(output))).collect();
-            let related_spf =
-                spf.as_ref().map(|Spf(spf)| spf).filter(|spf| is_related(spf.domain()));
-            let dmarc =
-                self.dmarc(&parsed, &related, related_spf.unwrap_or(&no_spf), deadline).await;
-            let result = match dmarc.as_ref().map(DmarcOutput::result) {
-                Some(DmarcResult::Pass) => "pass",
-                Some(DmarcResult::Fail(_)) if spf.is_some() => "fail",
-                // Without a client there is no SPF, which might have passed.
-                Some(DmarcResult::None | DmarcResult::Fail(_)) => "none",
-                Some(DmarcResult::PermError(_)) => "permerror",
-                Some(DmarcResult::TempError(_)) | None => "temperror",
-            };
+            let result;
+            (result, found.dmarc_policy) =
+                self.judge_author(&parsed, author, dkim, spf.as_ref(), deadline).await;
             found.checks.push(Check::new("dmarc", result, author.name()));
-            found.dmarc_policy = match dmarc.map(|dmarc| dmarc.policy()) {
-                Some(Policy::Reject) => DmarcPolicy::Reject,
-                Some(Policy::Quarantine) => DmarcPolicy::Quarantine,
-                _ => DmarcPolicy::None,
-            };
         }
         if let Some((check, vouched)) = arc {
             found.checks.push(check);
@@ -202,6 +183,41 @@ impl Verifier {
                 .with_signature(&message.dkim_headers[0].header)
         };
         outputs.and_then(|mut outputs| outputs.pop()).unwrap_or_else(unknown)
+    }
+
+    /// DMARC's result and policy. Only the author's own domains are compared, so that no
+    /// stranger's server is asked.
+    async fn judge_author(
+        &self,
+        message: &AuthenticatedMessage<'_>,
+        author: &Host,
+        mut dkim: Vec<DkimOutput<'_>>,
+        spf: Option<&Spf>,
+        deadline: Instant,
+    ) -> (&'static str, DmarcPolicy) {
+        let is_related =
+            |domain: &str| Host::parse(domain).is_some_and(|host| host.same_site(author));
+        dkim.retain(|output| is_related(signer(output)));
+        let related_spf = spf.map(|Spf(spf)| spf.clone()).filter(|spf| is_related(spf.domain()));
+        let Some(dmarc) =
+            self.dmarc(message, &dkim, &related_spf.unwrap_or_default(), deadline).await
+        else {
+            return ("temperror", DmarcPolicy::None);
+        };
+        let result = match dmarc.result() {
+            DmarcResult::Pass => "pass",
+            DmarcResult::Fail(_) if spf.is_some() => "fail",
+            // Without a client there is no SPF, which might have passed.
+            DmarcResult::None | DmarcResult::Fail(_) => "none",
+            DmarcResult::PermError(_) => "permerror",
+            DmarcResult::TempError(_) => "temperror",
+        };
+        let policy = match dmarc.policy() {
+            Policy::Reject => DmarcPolicy::Reject,
+            Policy::Quarantine => DmarcPolicy::Quarantine,
+            _ => DmarcPolicy::None,
+        };
+        (result, policy)
     }
 
     async fn dmarc(
@@ -252,46 +268,6 @@ impl Verifier {
             vouched.unwrap_or_default(),
         ))
     }
-
-    /// Pairs of the labels to ask about and the name to report.
-    fn domains_to_look_up(&self, raw: &Bytes) -> Vec<(String, String)> {
-        if self.settings.domain_blocklists.is_empty() {
-            return Vec::new();
-        }
-        let message = Message::read(raw);
-        let linked = message.body.links.iter().flat_map(Link::hops).map(|hop| &hop.host);
-        let mut domains: Vec<&str> = Vec::new();
-        for host in message.headers.from.host.iter().chain(linked).filter(|host| host.is_public()) {
-            if domains.len() < DOMAINS_LOOKED_UP && !domains.contains(&host.domain()) {
-                domains.push(host.domain());
-            }
-        }
-        domains.into_iter().map(|domain| (domain.to_owned(), domain.to_owned())).collect()
-    }
-
-    /// For each name on each list: a listing, none, or a failure.
-    async fn listings(
-        &self,
-        names: &[(String, String)],
-        lists: &[Blocklist],
-        deadline: Instant,
-    ) -> Vec<Result<Option<String>, ()>> {
-        let queries = names.iter().flat_map(|name| lists.iter().map(move |list| (name, list)));
-        let ask = async |((labels, name), list): (&(String, String), &Blocklist)| match timeout_at(
-            deadline,
-            self.dns.ipv4_lookup_raw(&format!("{labels}.{}.", list.zone)),
-        )
-        .await
-        {
-            Ok(Ok(answer)) if answer.entry.iter().any(|code| list.codes.contains(code)) => {
-                Ok(Some(format!("{name} on {}", list.zone)))
-            }
-            Ok(Err(Error::Dns(DnsError::RecordNotFound(_)))) => Ok(None),
-            _ => Err(()),
-        };
-        let pending: Vec<_> = queries.map(|query| ask(query)).collect();
-        join_all(pending).await
-    }
 }
 
 /// Hashing and RSA take real time, so they get threads apart from the milter's I/O.
@@ -301,6 +277,10 @@ fn runtime() -> Result<Handle> {
         .as_ref()
         .map(|runtime| runtime.handle().clone())
         .map_err(|error| anyhow!("cannot start threads for DNS: {error}"))
+}
+
+fn signer<'a>(output: &'a DkimOutput) -> &'a str {
+    output.signature().map_or("", |signature| &signature.d)
 }
 
 fn dkim_word(result: &DkimResult) -> &'static str {

@@ -10,12 +10,8 @@ use serde::Serialize;
 
 use super::{complain, defanged, printable, write_json_line};
 use crate::{
-    auth::Verifier,
-    config::Settings,
-    context::Context,
-    filter::{Filter, Verdict},
-    mailbox,
-    score::Rule,
+    auth::Verifier, config::Settings, context::Context, filter::Filter, mailbox, score::Rule,
+    verdict::Verdict,
 };
 
 #[derive(clap::Args)]

@@ -4,16 +4,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result};
 
 use super::{scan::Line, write_json_line};
 use crate::{
     config::Settings,
-    context::Context,
-    filter::Verdict,
     model::{Bundle, Runtime, WordVectors},
-    policy::{Category, Policy},
-    train::{self, Catalogue, Places, Unseen, corpus},
+    policy::Category,
+    train::{self, Catalogue, Places, corpus},
+    verdict::Verdict,
 };
 
 /// Where labelled mail is. Each place may be a folder, an mbox or a Maildir.
@@ -105,7 +104,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<()> {
     draft.persist(&arguments.out).with_context(cannot_write)?;
 
     if let Some(file) = &arguments.scores {
-        write_scores(file, &report.messages)
+        write_scores(file, &report.verdicts)
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     let mut out = io::stdout().lock();
@@ -123,12 +122,10 @@ fn read_vectors(file: &Path) -> Result<WordVectors> {
     vectors.with_context(|| format!("cannot read the word vectors in {}", file.display()))
 }
 
-fn write_scores(file: &Path, messages: &[Unseen]) -> io::Result<()> {
-    let policy = Policy { settings: &Settings::default(), context: &Context::default() };
+fn write_scores(file: &Path, verdicts: &[(String, Verdict)]) -> io::Result<()> {
     let mut out = BufWriter::new(File::create(file)?);
-    for message in messages {
-        let verdict = Verdict::new(message.score.clone(), &policy, || message.leans_to_phishing);
-        write_json_line(&mut out, &Line { path: &message.name, about: &verdict })?;
-    }
+    verdicts
+        .iter()
+        .try_for_each(|(path, about)| write_json_line(&mut out, &Line { path, about }))?;
     out.flush()
 }

@@ -10,7 +10,7 @@ use crate::{
     auth::{self, Authentication, Peer, Spf, Verifier},
     config::{Auth, Settings},
     context::{Context, Origin},
-    limit::Limit,
+    limit::{Exceeded, Limit},
     milter::{Client, Envelope},
 };
 
@@ -72,7 +72,7 @@ impl Arrivals {
         &self,
         envelope: &Envelope,
         raw: &Bytes,
-        limits: Vec<Limit>,
+        limits: Exceeded,
         mut spf: Option<EarlySpf>,
         settings: &Settings,
     ) -> Context {

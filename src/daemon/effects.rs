@@ -6,10 +6,10 @@ use crate::{
     auth::{RESULTS_HEADER, Reported, is_plain_name},
     config::{Auth, QuarantineMode, Settings},
     context::Context,
-    filter::Verdict,
     message::Fields,
     milter::{Edits, Outcome},
     policy::Action,
+    verdict::Verdict,
 };
 
 const SPAM_FLAG: &str = "X-Spam-Flag";

@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     context::Context,
-    filter::{Filter, Verdict},
+    filter::Filter,
     milter::{self, Envelope, Event, Handler, Interests, Mail, Outcome},
+    verdict::Verdict,
     web::{Fault, Metrics},
 };
 

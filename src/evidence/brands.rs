@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    hosts::{CLICK_TRACKERS, FREE_HOSTING, FREE_MAIL, SHORTENERS},
+    hosts::{CLICK_TRACKERS, FREE_HOSTING, FREE_MAIL, SHORTENERS, WELL_KNOWN},
     look_alike::{self, skeleton},
     phrases::Phrases,
     topics,
@@ -18,6 +18,9 @@ use crate::message::{Host, Mailbox};
 const DISTINCTIVE: usize = 5;
 /// Country endings that are sold worldwide, so that `brand.co` says nothing about a country.
 const OPEN_COUNTRIES: &str = "ai cc cf cm co ga gq io me ml om pw su tk to tv us ws";
+
+const PEOPLES_NAMES: [&str; 7] =
+    ["ally", "chase", "elster", "huntington", "norton", "schwab", "wise"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -109,7 +112,14 @@ impl Brands {
         owners.filter(|_| !is_open()).map_or(&[], Vec::as_slice)
     }
 
-    /// The same for a sender's domain, where free mailboxes speak for nobody either.
+    /// Whether the host is a brand's, a well-known organisation's or a mailing service's.
+    pub fn knows(&self, host: &Host) -> bool {
+        CLICK_TRACKERS.covers(host)
+            || !self.owners(host).is_empty()
+            || (WELL_KNOWN.covers(host) && !FREE_HOSTING.covers(host))
+    }
+
+    /// The brands that speak for a sender's domain, where free mailboxes speak for nobody either.
     pub fn senders(&self, host: &Host) -> &[BrandId] {
         if FREE_MAIL.names(host) { &[] } else { self.owners(host) }
     }
@@ -136,20 +146,12 @@ impl Brands {
     }
 
     pub fn claimed_by(&self, from: &Mailbox) -> Option<Claim> {
-        // As in "Amazon.de" and "Amazon.co.jp".
-        let without_ending = |word: &str| match Host::parse(word).filter(Host::is_public) {
-            Some(host) if word.is_ascii() && !word.contains('-') => host.label().to_owned(),
-            _ => word.to_owned(),
-        };
-        let written: Vec<String> = from
-            .name
-            .split(' ')
-            .take(24)
-            .map(|word| if word.contains('.') { without_ending(word) } else { word.to_owned() })
-            .collect();
-        let mut name = words::folded(&written.join(" "));
+        let mut name = words::folded(&from.name);
         name.truncate(24);
-        let is_filler = |word: &&String| topics::is_generic(words::hash(word));
+        // Endings such as that of "Amazon.co.jp" are filler too.
+        let is_ending =
+            |word: &str| word.len() <= 3 && from.name.to_lowercase().contains(&format!(".{word}"));
+        let is_filler = |word: &&String| topics::is_role(words::hash(word)) || is_ending(word);
         let (leading, trailing) = (
             name.iter().take_while(is_filler).count(),
             name.iter().rev().take_while(is_filler).count(),
@@ -168,17 +170,16 @@ impl Brands {
                 .or_else(in_a_word)
                 .map(Claim::Part);
         };
-        // Apple Bank has applebank.com, and someone called Chase does not write as "noreply".
-        let has_role = leading + trailing > 0;
-        let is_own_name =
-            has_role && from.host.as_ref().is_some_and(|host| host.label() == name.concat());
-        let is_impersonal = has_role
-            || words::hashes(from.local_part()).into_iter().any(topics::is_role)
-            || words::folded(from.local_part()).concat() == "noreply";
+        // Apple Bank has applebank.com, and someone called Chase does not write as "alerts".
+        let is_own_name = leading + trailing > 0
+            && from.host.as_ref().is_some_and(|host| host.label() == name.concat());
+        let may_be_a_person = PEOPLES_NAMES.contains(&name.concat().as_str())
+            && !words::hashes(from.local_part()).into_iter().any(topics::is_role);
         match is_distinctive {
             false if is_own_name => None,
-            _ if is_own_name || self.federated.contains(&brand) => Some(Claim::Part(brand)),
-            false if !is_impersonal => Some(Claim::Part(brand)),
+            _ if is_own_name || may_be_a_person || self.federated.contains(&brand) => {
+                Some(Claim::Part(brand))
+            }
             _ => Some(Claim::Whole(brand)),
         }
     }
@@ -193,7 +194,10 @@ impl Brands {
     /// The brand that a stranger's host is made to look like. Typos and short names count only
     /// for the brands that the message names, since `cooking` is one letter from `booking`.
     pub fn imitated_by(&self, host: &Host, named: &[BrandId]) -> Option<BrandId> {
-        if host.is_ip() || host.suffixes().any(|suffix| self.by_domain.contains_key(suffix)) {
+        if host.is_ip()
+            || WELL_KNOWN.covers(host)
+            || host.suffixes().any(|suffix| self.by_domain.contains_key(suffix))
+        {
             return None;
         }
         let pieces = look_alike::pieces(host);
@@ -205,10 +209,8 @@ impl Brands {
             .copied()
             .find(resembles)
             .or_else(|| pieces.iter().find_map(|piece| self.distinctly_named(piece)));
-        brand.filter(|&brand| {
-            !self.may_be_abroad(brand, host)
-                && !(self.federated.contains(&brand) && is_national(host))
-        })
+        let may_be_member = |brand| self.federated.contains(&brand) && is_national(host);
+        brand.filter(|&brand| !self.may_be_abroad(brand, host) && !may_be_member(brand))
     }
 }
 

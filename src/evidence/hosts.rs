@@ -19,10 +19,11 @@ pub static FREE_HOSTING: HostList = host_list!("free-hosting.txt");
 pub static SHORTENERS: HostList = host_list!("shorteners.txt");
 pub static CLICK_TRACKERS: HostList = host_list!("click-trackers.txt");
 pub static SECURE_MAIL: HostList = host_list!("secure-mail.txt");
+pub static WELL_KNOWN: HostList = host_list!("well-known.txt");
 pub static RISKY_TLDS: HostList = host_list!("risky-tlds.txt");
 
 fn entries(list: &'static str) -> HashSet<&'static str> {
-    list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect()
+    list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).collect()
 }
 
 impl HostList {

@@ -5,7 +5,7 @@ use super::{
     Signals,
     brands::{BrandId, Brands, Claim},
     headers::is_mail_system,
-    hosts::{CLICK_TRACKERS, FREE_MAIL},
+    hosts::{CLICK_TRACKERS, FREE_MAIL, WELL_KNOWN},
     words::Word,
 };
 use crate::{
@@ -40,9 +40,9 @@ impl<'a> Identity<'a> {
                 && self.brands.owners(host).iter().any(|owner| self.owners.contains(owner)))
     }
 
-    /// Whether the host is the sender's, a known brand's or a mailing service's.
+    /// Whether the host is the sender's, or one that is known.
     pub fn is_familiar(&self, host: &Host) -> bool {
-        self.is_home(host) || !self.brands.owners(host).is_empty() || CLICK_TRACKERS.covers(host)
+        self.is_home(host) || self.brands.knows(host)
     }
 
     /// Needs the header and link signals to be there already.
@@ -98,11 +98,14 @@ impl<'a> Identity<'a> {
                 signals.flag_for(BrandInSubject, true, &sent_from(brand));
             }
             self.note_imitation(self.host, &named, BrandLookAlike, signals);
-        } else {
-            if let Some(Claim::Whole(brand)) = claim.filter(|_| self.proof != Proof::Proven) {
-                signals.flag_for(BrandInName, is_foreign(&brand), brands.title(brand));
-            }
-            self.note_own_brand(message, signals);
+        } else if let Some(Claim::Whole(brand)) = claim.filter(|_| self.proof != Proof::Proven) {
+            signals.flag_for(BrandInName, is_foreign(&brand), brands.title(brand));
+        }
+        if !self.owners.is_empty()
+            || (self.proof != Proof::Disproven
+                && self.host.is_some_and(|host| WELL_KNOWN.covers(host)))
+        {
+            self.note_ways_out(message, signals);
         }
         let mut hosts: Vec<&Host> =
             message.body.links.iter().flat_map(|link| link.hops()).map(|hop| &hop.host).collect();
@@ -129,33 +132,27 @@ impl<'a> Identity<'a> {
         }
     }
 
-    /// Anyone can type a brand's address, but a forger who sends the reader nowhere gains nothing.
-    fn note_own_brand(&self, message: &Message, signals: &mut Signals) {
+    /// Anyone can type a known address, but a forger who sends the reader nowhere gains nothing.
+    fn note_ways_out(&self, message: &Message, signals: &mut Signals) {
         let hosts = || message.body.links.iter().flat_map(|link| link.hops()).map(|hop| &hop.host);
         let mailboxes =
             message.body.mail_links.iter().filter_map(|address| Mailbox::new("", address).host);
         let mut replies =
             mailboxes.chain(message.headers.reply_to.iter().filter_map(|reply| reply.host.clone()));
         let is_strange_mailbox = |host: &Host| FREE_MAIL.names(host) || !self.is_familiar(host);
-        match hosts()
+        let stranger = hosts()
             .find(|host| !self.is_familiar(host))
             .cloned()
-            .or_else(|| replies.find(is_strange_mailbox))
-        {
-            Some(host) => signals.flag_for(BrandLeadsElsewhere, true, &host),
-            None => {
-                let is_plain =
-                    hosts().next().is_some() && !hosts().any(|host| CLICK_TRACKERS.covers(host));
-                let has_other_way_out =
-                    [FromMalformed, AttachmentPage, AttachmentArchive, TextFreeMail]
-                        .iter()
-                        .any(|&s| signals.has(s));
-                signals.flag_for(
-                    BrandStaysHome,
-                    is_plain && !has_other_way_out,
-                    self.brands.title(self.owners[0]),
-                );
-            }
+            .or_else(|| replies.find(is_strange_mailbox));
+        if let Some(host) = stranger {
+            return signals.flag_for(BrandLeadsElsewhere, !self.owners.is_empty(), &host);
         }
+        let has_other_way_out = [FromMalformed, AttachmentPage, AttachmentArchive, TextFreeMail]
+            .iter()
+            .any(|&signal| signals.has(signal));
+        let is_tracked = hosts().any(|host| CLICK_TRACKERS.covers(host));
+        // A mailing service's link can lead anywhere, so it must have one of the sender's beside it.
+        let has_own_link = hosts().any(|host| !is_tracked || self.is_home(host));
+        signals.flag(KnownSenderStaysHome, has_own_link && !has_other_way_out);
     }
 }

@@ -67,7 +67,7 @@ fn note_host(host: &Host, sender: &Identity, signals: &mut Signals) {
     if let Some(signal) = suspicion(host).filter(|_| !is_own_service()) {
         signals.flag_for(signal, true, host);
     }
-    if !host.is_ip() && !CLICK_TRACKERS.covers(host) && sender.brands.owners(host).is_empty() {
+    if !host.is_ip() && !sender.brands.knows(host) {
         let dots = host.name().matches('.').count();
         signals.set(LinkHostDots, signals.get(LinkHostDots).max(dots.saturating_sub(2) as f32));
         signals.flag_for(LinkRandomHost, host.name().split(['.', '-']).any(is_random), host);

@@ -42,7 +42,7 @@ pub struct Evidence {
     /// The subject and then the visible text.
     pub words: Vec<Word>,
     pub tokens: Tokens,
-    /// One link to each of the first few sites that are no known brand's or mailing service's.
+    /// One link to each of the first few sites that are not known.
     pub urls: Vec<String>,
     pub signals: Signals,
 }
@@ -90,7 +90,7 @@ impl Evidence {
         }
         sender.note(message, subject, opening, &mut signals);
 
-        let is_believed = signals.has(Signal::BrandStaysHome)
+        let is_believed = signals.has(Signal::KnownSenderStaysHome)
             || (proof == Proof::Proven && !sender.owners.is_empty());
         let tokens = tokens::gather(message, &sender, is_believed, &words, subject_words);
         Self { urls: unknown_urls(message, brands), words, tokens, signals }
@@ -131,8 +131,7 @@ fn unknown_urls(message: &Message, brands: &Brands) -> Vec<String> {
     for link in message.body.visible_links().flat_map(Link::hops) {
         if chosen.len() < URLS
             && chosen.iter().all(|known| !known.host.same_site(&link.host))
-            && brands.owners(&link.host).is_empty()
-            && !hosts::CLICK_TRACKERS.covers(&link.host)
+            && !brands.knows(&link.host)
         {
             chosen.push(link);
         }

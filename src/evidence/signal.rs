@@ -43,8 +43,8 @@ pub enum Signal {
     BrandLookAlike,
     /// From is a brand's own domain, and a link or reply goes to a stranger.
     BrandLeadsElsewhere,
-    /// From is a brand's own domain, and it has links, none of which goes to a stranger.
-    BrandStaysHome,
+    /// From is a well-known domain, and it has links, none of which goes to a stranger.
+    KnownSenderStaysHome,
     /// Replies go to another domain than the sender's.
     ReplyToElsewhere,
     /// Replies go to a free mailbox that is not the sender's address.
@@ -187,7 +187,7 @@ impl Signal {
     /// More of a signal can only raise the score, so that a sender gains nothing by adding it.
     /// These lower it. One costs a forger the whole point of the message, and the other is slight.
     pub fn is_credit(self) -> bool {
-        matches!(self, Self::BrandStaysHome | Self::LinksVaried)
+        matches!(self, Self::KnownSenderStaysHome | Self::LinksVaried)
     }
 
     /// Whether it marks a way to harm the reader. No proof of the sender makes up for one, and it

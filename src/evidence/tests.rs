@@ -111,6 +111,8 @@ fn a_brands_name_on_another_domain_is_noticed_in_any_dress() {
         "P a y P a l",
         "РауРаl",
         "Amazon.de",
+        "Booking.com",
+        "DHL Paket",
         "Bank of America Alerts",
         "𝗡𝗲𝘁𝗳𝗹𝗶𝘅",
     ] {

@@ -1,7 +1,6 @@
 //! The hashed tokens that the linear members read.
 
 use super::{
-    hosts::CLICK_TRACKERS,
     identity::Identity,
     words::{self, Word, join},
 };
@@ -10,7 +9,7 @@ use crate::message::{Host, Message};
 pub type Token = u32;
 
 const LINKS_READ: usize = 12;
-const LEAST_OF_TEXT: usize = 40;
+const LEAST_OF_TEXT: usize = 24;
 const LEAST_OF_LINKS: usize = 4;
 
 /// Tokens of one kind, each once, in the order of their first use.
@@ -33,7 +32,7 @@ pub fn text_token(word: Word) -> Token {
 }
 
 /// `words` are the subject's, `subject_words` of them, and then the body's. `is_believed` says
-/// that it seems to be from the brand in From.
+/// that it seems to be from the known sender in From.
 pub(super) fn gather(
     message: &Message,
     sender: &Identity,
@@ -64,7 +63,7 @@ pub(super) fn gather(
         found.add_host("host", &link.host, sender);
 
         found.add_shape("path shape", link.path());
-        if !CLICK_TRACKERS.covers(&link.host) && sender.brands.owners(&link.host).is_empty() {
+        if !sender.brands.knows(&link.host) {
             found.add_words("path", link.path().split('?').next().unwrap_or_default());
         }
     }

@@ -43,11 +43,3 @@ pub(super) fn note(words: &[Word], signals: &mut Signals) {
 pub fn is_role(word: Word) -> bool {
     TABLE.roles.contains(&word)
 }
-
-/// Whether a word is a role, or by itself one of a topic, such as "parcel".
-pub(super) fn is_generic(word: Word) -> bool {
-    is_role(word)
-        || TABLE.topics.find(&[word]).any(|topic| {
-            matches!(topic, Signal::WordsParcel | Signal::WordsPayment | Signal::WordsAccount)
-        })
-}

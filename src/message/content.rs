@@ -1,7 +1,7 @@
 //! What a reader sees in one or more parts, and what sits behind it.
 
 use super::{Host, Link, html, link};
-use crate::limit::Limit;
+use crate::limit::{Exceeded, Limit};
 
 /// Past this many links only those to a new host are kept, so that padding hides none.
 const LINKS_OF_ANY_HOST: usize = 100;
@@ -10,6 +10,8 @@ const LINKS: usize = 500;
 #[derive(Debug, Default)]
 pub struct Content {
     pub text: String,
+    /// How many parts had any text or picture to show.
+    pub(super) parts_shown: usize,
     /// Letters and digits that styling keeps from view.
     pub hidden_letters: usize,
     pub links: Vec<Link>,
@@ -27,24 +29,25 @@ pub struct Content {
     /// Where each form sends what is typed.
     pub form_targets: Vec<String>,
     pub has_password_field: bool,
-    pub limits: Vec<Limit>,
+    pub limits: Exceeded,
 }
 
 impl Content {
     pub fn add_plain(&mut self, text: &str) {
         let start = self.text.len();
         self.text.push_str(text);
-        self.finish_part(start, self.links.len());
+        self.finish_part(start, self.links.len(), false);
     }
 
     pub fn add_html(&mut self, source: &str) {
-        let (start, first_link) = (self.text.len(), self.links.len());
+        let (start, first_link, images) = (self.text.len(), self.links.len(), self.images);
         html::render(source, self);
-        self.finish_part(start, first_link);
+        self.finish_part(start, first_link, self.images > images);
     }
 
     /// Adds the addresses written out in the part's text, other than as a link's label.
-    fn finish_part(&mut self, start: usize, first_link: usize) {
+    fn finish_part(&mut self, start: usize, first_link: usize, has_images: bool) {
+        self.parts_shown += usize::from(has_images || !self.text[start..].trim_start().is_empty());
         let labels: Vec<_> = self.links[first_link..].iter().map(|l| l.label.clone()).collect();
         let text = std::mem::take(&mut self.text);
         for found in link::find_links(&text[start..]) {
@@ -71,26 +74,11 @@ impl Content {
             return None;
         }
         if position >= LINKS {
-            self.exceed(Limit::Links);
+            self.limits.insert(Limit::Links);
             return None;
         }
         self.links.push(link);
         Some(position)
-    }
-
-    pub(super) fn exceed(&mut self, limit: Limit) {
-        if !self.limits.contains(&limit) {
-            self.limits.push(limit);
-        }
-    }
-
-    /// How much text and how many pictures there are so far.
-    pub(super) fn extent(&self) -> (usize, usize) {
-        (self.text.len(), self.images)
-    }
-
-    pub(super) fn is_blank_since(&self, (text, images): (usize, usize)) -> bool {
-        self.images == images && self.text.get(text..).unwrap_or_default().trim_start().is_empty()
     }
 
     pub fn visible_links(&self) -> impl Iterator<Item = &Link> {

@@ -81,7 +81,7 @@ pub(super) fn read(raw: &Bytes) -> Message {
     let root = walker.entity(raw, "text/plain", Some(&mut headers));
     walker.walk(root, 0);
     // Nobody sends an empty page, so some client shows what our reading of the HTML hides.
-    if walker.message.body.is_blank_since((0, 0)) && walker.message.attachments.is_empty() {
+    if walker.message.body.parts_shown == 0 && walker.message.attachments.is_empty() {
         walker.message.body.add_plain(&walker.blank_html);
     }
     Message { headers, ..walker.message }
@@ -107,7 +107,7 @@ impl Walker {
                 continue;
             }
             if field.is_oversized() {
-                self.message.body.exceed(Limit::HeaderBytes);
+                self.message.body.limits.insert(Limit::HeaderBytes);
             }
         }
         let (content_type, disposition) = (parameters(content_type), parameters(disposition));
@@ -142,14 +142,14 @@ impl Walker {
         let is_text = matches!(&*file.media_type, "text/plain" | "text/html" | "text/enriched")
             || file.media_type.starts_with("message/");
         if (is_multipart || is_message) && depth >= DEPTH {
-            self.message.body.exceed(Limit::MimeDepth);
+            self.message.body.limits.insert(Limit::MimeDepth);
             self.show(file);
         } else if is_multipart {
             self.walk_multipart(&entity, depth);
         } else if is_message {
             self.walk_message(file, depth);
         } else if is_text && !entity.attached {
-            let is_first = self.message.body.is_blank_since((0, 0));
+            let is_first = self.message.body.parts_shown == 0;
             self.show(file);
             // With a name it can be saved and opened, too. Some mailers do name the body itself.
             let is_the_body = is_first && matches!(&*file.extension(), "htm" | "html" | "txt");
@@ -202,7 +202,7 @@ impl Walker {
             parts.into_iter().for_each(|part| self.walk(part, depth + 1));
         }
         for rest in excess {
-            self.message.body.exceed(Limit::MimeParts);
+            self.message.body.limits.insert(Limit::MimeParts);
             let rest = self.within_budget(rest);
             self.message.body.add_plain(&String::from_utf8_lossy(rest));
         }
@@ -212,9 +212,9 @@ impl Walker {
     fn walk_alternatives(&mut self, mut parts: Vec<Entity>, depth: usize) {
         parts.reverse();
         parts.sort_by_key(|part| part.file.media_type == "text/plain");
-        let before = self.message.body.extent();
+        let before = self.message.body.parts_shown;
         for part in parts {
-            let is_shown = self.message.body.is_blank_since(before);
+            let is_shown = self.message.body.parts_shown == before;
             let swap = |message: &mut Message| {
                 if !is_shown {
                     std::mem::swap(&mut message.body, &mut message.unshown);
@@ -232,9 +232,9 @@ impl Walker {
         let is_html = file.media_type == "text/html";
         // Clients differ over HTML that is sent as plain text, so it is read both ways.
         if is_html || looks_like_html(&text) {
-            let before = self.message.body.extent();
+            let before = self.message.body.parts_shown;
             self.message.body.add_html(&text);
-            if is_html && self.message.body.is_blank_since(before) {
+            if is_html && self.message.body.parts_shown == before {
                 self.blank_html = text.to_string();
             }
         }
@@ -253,7 +253,7 @@ impl Walker {
     fn within_budget<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
         let allowed = bytes.len().min(self.text_left / 2);
         if allowed < bytes.len() {
-            self.message.body.exceed(Limit::TextBytes);
+            self.message.body.limits.insert(Limit::TextBytes);
         }
         self.text_left -= allowed;
         &bytes[..allowed]

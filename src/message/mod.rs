@@ -17,7 +17,7 @@ pub use host::Host;
 pub use link::{Link, find_links};
 pub use mime::Attachment;
 
-use crate::limit::Limit;
+use crate::limit::Exceeded;
 
 #[derive(Debug, Default)]
 pub struct Message {
@@ -30,7 +30,7 @@ pub struct Message {
     /// The MIME structure or an encoding is broken.
     pub malformed: bool,
     /// The limits that kept some of the message from being read.
-    pub limits: Vec<Limit>,
+    pub limits: Exceeded,
 }
 
 impl Message {
@@ -39,8 +39,6 @@ impl Message {
         let mut message = mime::read(raw);
         message.limits.append(&mut message.body.limits);
         message.limits.append(&mut message.unshown.limits);
-        message.limits.sort();
-        message.limits.dedup();
         message
     }
 }

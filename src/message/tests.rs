@@ -2,6 +2,7 @@ use data_encoding::BASE64_MIME;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::*;
+use crate::limit::Limit;
 
 fn shown(message: &Message) -> String {
     message.body.text.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -227,7 +228,7 @@ fn past_a_limit_the_rest_is_still_read_and_the_limit_is_named() {
         (format!("\n{many_links} lure"), Limit::Links),
     ] {
         let message = Message::read(&raw.into());
-        assert_eq!(message.limits, [limit]);
+        assert_eq!(message.limits, [limit].into());
         assert!(message.body.text.contains("lure"), "{limit:?}");
     }
 }

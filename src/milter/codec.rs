@@ -160,10 +160,10 @@ mod tests {
         for form in
             ["2001:db8::1", "IPv6:2001:db8:0:0:0:0:0:1", "[IPv6:2001:db8::1]", "[2001:db8::1]"]
         {
-            assert_eq!(client(format!("h\06\0\x19{form}\0").as_bytes()), v6, "{form}");
+            assert_eq!(client(format!("h\x006\0\x19{form}\0").as_bytes()), v6, "{form}");
         }
         let v4 = Client::Address([192, 0, 2, 1].into());
-        assert_eq!(client(b"[192.0.2.1]\x004\0\0192.0.2.1\0"), v4);
+        assert_eq!(client(b"[192.0.2.1]\x004\0\x00192.0.2.1\0"), v4);
         assert_eq!(client(b"h\x006\0\0::ffff:192.0.2.1\0"), v4);
         assert_eq!(client(b"h\0L\0\0/run/smtp\0"), Client::Local);
         for unreadable in [&b"h\0U"[..], b"h\x004\0\0nonsense\0", b"h\x004", b"h", b""] {

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use super::{Client, Limits};
-use crate::limit::Limit;
+use crate::limit::{Exceeded, Limit};
 
 /// Every message may keep this much however full the shared budget is, so that all are scanned.
 const ASSURED_BYTES: usize = 128 << 10;
@@ -31,16 +31,10 @@ pub struct Mail {
     pub text: Text,
     /// How many fields there are of each name that the filter watches, kept or not.
     pub watched: Vec<u32>,
-    pub limits: Vec<Limit>,
+    pub limits: Exceeded,
 }
 
 impl Mail {
-    pub(super) fn exceed(&mut self, limit: Limit) {
-        if !self.limits.contains(&limit) {
-            self.limits.push(limit);
-        }
-    }
-
     /// Once anything has been dropped so is all that follows, and the text has no holes.
     pub(super) fn append(&mut self, bytes: &[u8], limits: &Limits) {
         if self.limits.iter().any(|limit| matches!(limit, Limit::MessageBytes | Limit::HeldBytes)) {
@@ -54,7 +48,11 @@ impl Mail {
         self.text.held.fetch_add(kept, Relaxed);
         self.text.bytes.extend_from_slice(&bytes[..kept]);
         if kept < bytes.len() {
-            self.exceed(if kept == own_room { Limit::MessageBytes } else { Limit::HeldBytes });
+            self.limits.insert(if kept == own_room {
+                Limit::MessageBytes
+            } else {
+                Limit::HeldBytes
+            });
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{
     codec::{self, Error, Packet},
     options::Options,
 };
-use crate::limit::Limit;
+use crate::limit::{Exceeded, Limit};
 
 /// Postfix's own default is 1,000.
 const RECIPIENTS: usize = 10_000;
@@ -75,7 +75,7 @@ impl Session {
             }
             b'R' => match self.mail() {
                 mail if mail.envelope.recipients.len() >= RECIPIENTS => {
-                    mail.exceed(Limit::Recipients)
+                    mail.limits.insert(Limit::Recipients);
                 }
                 mail => mail.envelope.recipients.push(address(packet)),
             },
@@ -110,7 +110,7 @@ impl Session {
                 envelope: Envelope { login: self.next_login.take(), ..self.connection.clone() },
                 text: Text::new(self.held.clone()),
                 watched: vec![0; self.interests.headers.len()],
-                limits: Vec::new(),
+                limits: Exceeded::new(),
             })
         })
     }

@@ -209,11 +209,11 @@ fn a_large_message_is_kept_in_part_and_says_so() {
     let held = Arc::new(AtomicUsize::new(0));
     let first = Mta::sharing(POSTFIX, held.clone()).send(&large).unwrap();
     assert_eq!(
-        (text(&first).len(), &first.limits[..], first.watched[0]),
-        (1 << 20, &[Limit::MessageBytes][..], 1)
+        (text(&first).len(), &first.limits, first.watched[0]),
+        (1 << 20, &[Limit::MessageBytes].into(), 1)
     );
     let second = Mta::sharing(POSTFIX, held.clone()).send(&large).unwrap();
-    assert_eq!((text(&second).len(), &second.limits[..]), (128 << 10, &[Limit::HeldBytes][..]));
+    assert_eq!((text(&second).len(), &second.limits), (128 << 10, &[Limit::HeldBytes].into()));
     drop((first, second));
     assert_eq!(held.load(Relaxed), 0);
 }

@@ -1,6 +1,6 @@
 //! Mail that poses as the site's own people or domains.
 
-use super::rules::Case;
+use super::Case;
 use crate::{
     auth::Proof,
     config,
@@ -23,12 +23,13 @@ pub fn find(case: &Case, site: &config::Identity) -> Vec<(Rule, String)> {
     let mut found = Vec::new();
 
     // Services such as shared documents write in their users' names.
-    let is_vouched_for = case.is_proven_brand() || (from_is_ours && case.proof != Proof::Disproven);
+    let is_vouched_for =
+        case.is_proven_brand() || (from_is_ours && case.sender.proof != Proof::Disproven);
     let is_their_address = site
         .protected_names
         .iter()
         .any(|person| person.address.as_ref() == Some(&headers.from.address))
-        && case.proof != Proof::Disproven;
+        && case.sender.proof != Proof::Disproven;
     if !is_vouched_for && !is_their_address {
         found.extend(
             borrowed_name(case, site).map(|person| (Rule::ProtectedName, person.name.clone())),
@@ -42,7 +43,7 @@ pub fn find(case: &Case, site: &config::Identity) -> Vec<(Rule, String)> {
             Some((Rule::OwnDomainLookAlike, format!("{host} imitates {own}")))
         });
     found.extend(imitation);
-    if from_is_ours && case.proof == Proof::Disproven {
+    if from_is_ours && case.sender.proof == Proof::Disproven {
         found.push((Rule::OwnDomainUnproven, headers.from.address.clone()));
     }
 

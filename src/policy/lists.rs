@@ -9,7 +9,7 @@ use crate::{
     score::Rule,
 };
 
-use super::rules::Case;
+use super::Case;
 
 /// The entry that applies, if any. A block outranks an allowance.
 pub fn find(case: &Case, settings: &Settings) -> Option<(Rule, String)> {
@@ -27,7 +27,8 @@ fn allowed(case: &Case, settings: &Settings) -> Option<String> {
     let (allow, from) = (&settings.allow, &case.message.headers.from);
     let by_network = case.context.client.filter(|&client| allow.networks.covers(client));
     let by_sender = || {
-        sender_entry(from, &allow.senders, &allow.domains).filter(|_| case.proof == Proof::Proven)
+        sender_entry(from, &allow.senders, &allow.domains)
+            .filter(|_| case.sender.proof == Proof::Proven)
     };
     by_network.map(|client| client.to_string()).or_else(by_sender)
 }

@@ -1,13 +1,17 @@
 //! From points to an action.
 
+mod case;
+mod files;
 mod impersonation;
 mod lists;
 mod popular;
 pub mod rules;
+mod sender;
 
 use serde::Serialize;
 use strum::{EnumIter, IntoStaticStr};
 
+pub use case::Case;
 pub use popular::Popular;
 
 use crate::{

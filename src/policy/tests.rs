@@ -4,8 +4,9 @@ use super::Action;
 use crate::{
     config::Settings,
     context::Context,
-    filter::{Filter, Verdict},
+    filter::Filter,
     score::Rule::{self, *},
+    verdict::Verdict,
 };
 
 const SITE: &str = r#"

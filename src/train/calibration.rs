@@ -3,7 +3,7 @@
 use crate::{config::Thresholds, model::Term};
 
 /// The share of good mail, out of fold, that reaches the default tag threshold.
-const TAGGED_HAM: f64 = 0.003;
+const TAGGED_HAM: f64 = 0.002;
 
 /// What to add to log-odds to get points. One point stays one unit of log-odds.
 pub fn shift(scored: &[(f32, bool)]) -> f32 {

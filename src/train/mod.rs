@@ -26,7 +26,7 @@ use strum::{EnumCount, IntoEnumIterator};
 
 pub use corpus::{Catalogue, Places, Sample};
 pub use evaluation::evaluate;
-pub use report::{Report, Unseen};
+pub use report::Report;
 
 use crate::{
     evidence::{Signal, Signals},
@@ -118,7 +118,7 @@ pub fn train(
         .collect::<Result<_>>()?;
     let stack = stack::fit(&rows, None, seed)?;
     bar.inc(1);
-    let report = evaluation::report(&rows, &stack, seed, &bar)?;
+    let report = Report::new(&rows, &stack, seed, &bar)?;
 
     let Fitted { cheap, phish, onnx } = fitted.swap_remove(FOLDS);
     let ([lstm, url_cnn], [lstm_term, url_term]) = (onnx, stack.terms);

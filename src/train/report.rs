@@ -2,10 +2,24 @@
 
 use std::fmt;
 
+use anyhow::Result;
+use indicatif::ProgressBar;
 use serde::Serialize;
+use strum::IntoEnumIterator;
 
-use super::figures::{Figures, Table, ratio};
-use crate::{policy::Category, score::Score};
+use super::{
+    evaluation::members_alone,
+    figures::{Figures, Table, ratio},
+    stack::{self, Row, Stack},
+};
+use crate::{
+    config::Settings,
+    context::Context,
+    model::NEURAL_MEMBERS,
+    policy::{Category, Policy},
+    score::{Member, Score},
+    verdict::Verdict,
+};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -15,16 +29,9 @@ pub struct Report {
     pub levels: Vec<Level>,
     /// The share of flagged junk that is rightly called phishing or spam.
     pub phish_or_spam_accuracy: f64,
+    /// Each message's name, and its verdict from models that were fitted without its fold.
     #[serde(skip)]
-    pub messages: Vec<Unseen>,
-}
-
-/// A message's score from models that were fitted without its fold.
-pub struct Unseen {
-    pub name: String,
-    pub label: Category,
-    pub score: Score,
-    pub leans_to_phishing: bool,
+    pub verdicts: Vec<(String, Verdict)>,
 }
 
 /// The messages that are close enough to a default threshold for the LSTM to run.
@@ -33,6 +40,29 @@ pub struct Cascade {
     pub share: f64,
     /// Figures on those messages alone, without and with the LSTM.
     pub models: [Figures; 2],
+}
+
+impl Cascade {
+    fn new(stack: &Stack, scored: &[(f32, bool)], policy: &Policy) -> Self {
+        let (mut without, mut with) = (Vec::new(), Vec::new());
+        for (score, &(points, junk)) in stack.scores.iter().zip(scored) {
+            let terms = NEURAL_MEMBERS
+                .into_iter()
+                .zip(stack.terms)
+                .filter(|&(member, _)| score.has(member));
+            let (base, reach) = terms.fold((points, 0.0), |(base, reach), (member, term)| {
+                (base - score.points_for(member), reach + term.bound)
+            });
+            if policy.differs(base - reach, base + reach) {
+                without.push((points - score.points_for(Member::Lstm), junk));
+                with.push((points, junk));
+            }
+        }
+        let tag = policy.settings.thresholds.tag;
+        let models =
+            [Figures::new("without lstm", &without, tag), Figures::new("with lstm", &with, tag)];
+        Self { share: ratio(with.len(), scored.len()), models }
+    }
 }
 
 #[derive(Serialize)]
@@ -48,6 +78,60 @@ impl Level {
         let ham_flagged =
             ratio(figures.false_positives, figures.false_positives + figures.true_negatives);
         Self { points, ham_flagged, junk_flagged: figures.recall }
+    }
+}
+
+impl Report {
+    pub(super) fn new(
+        rows: &[Row],
+        stack: &Stack,
+        seed: u64,
+        progress: &ProgressBar,
+    ) -> Result<Self> {
+        let real: Vec<&Row> = rows.iter().filter(|row| !row.sample.is_generated()).collect();
+        let policy = Policy { settings: &Settings::default(), context: &Context::default() };
+        let tag = policy.settings.thresholds.tag;
+        let labelled = |scores: &[Score]| -> Vec<(f32, bool)> {
+            scores
+                .iter()
+                .zip(&real)
+                .map(|(score, row)| (score.points(), row.sample.is_junk()))
+                .collect()
+        };
+        let scored = labelled(&stack.scores);
+
+        let outputs: Vec<_> = real.iter().map(|row| (row.outputs, row.sample.is_junk())).collect();
+        let mut models: Vec<_> =
+            members_alone(&outputs).chain([Figures::new("ensemble", &scored, tag)]).collect();
+        for member in Member::iter() {
+            let scores = stack::fit(rows, Some(member), seed)?.scores;
+            models.push(Figures::new(format!("without {}", member.key()), &labelled(&scores), tag));
+            progress.inc(1);
+        }
+
+        let verdicts: Vec<_> = (real.iter().zip(&stack.scores))
+            .map(|(row, score)| {
+                (
+                    row.sample.name.clone(),
+                    Verdict::new(score.clone(), &policy, || row.leans_to_phishing),
+                )
+            })
+            .collect();
+        let categories = real
+            .iter()
+            .zip(&verdicts)
+            .map(|(row, (_, verdict))| [row.sample.label, verdict.category]);
+        let flagged_junk = categories.filter(|pair| !pair.contains(&Category::Ham));
+        let told = flagged_junk.clone().filter(|[label, category]| label == category);
+        Ok(Self {
+            models,
+            cascade: Cascade::new(stack, &scored, &policy),
+            levels: [3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0]
+                .map(|points| Level::new(points, &scored))
+                .into(),
+            phish_or_spam_accuracy: ratio(told.count(), flagged_junk.count()),
+            verdicts,
+        })
     }
 }
 

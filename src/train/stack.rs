@@ -27,7 +27,7 @@ pub struct Row<'a> {
 pub struct Stack {
     pub combiner: Forest,
     pub terms: [Term; 2],
-    /// For each row, its score from a combiner that did not see its fold.
+    /// For each row of real mail, its score from a combiner that did not see its fold.
     pub scores: Vec<Score>,
 }
 
@@ -73,7 +73,12 @@ pub fn fit(rows: &[Row], without: Option<Member>, seed: u64) -> Result<Stack> {
             })
         };
         let term = calibration::fit_term(
-            &rows.iter().enumerate().filter_map(residue).collect::<Vec<_>>(),
+            &rows
+                .iter()
+                .enumerate()
+                .filter(|(_, row)| !row.sample.is_generated())
+                .filter_map(residue)
+                .collect::<Vec<_>>(),
             BOUNDS[at],
         );
         for (index, total) in totals.iter_mut().enumerate() {
@@ -88,7 +93,7 @@ pub fn fit(rows: &[Row], without: Option<Member>, seed: u64) -> Result<Stack> {
     );
     let terms = terms.map(|term| term.shifted(shift));
     forests.iter_mut().for_each(|forest| forest.bias += shift);
-    let scores = rows.iter().map(|row| {
+    let scores = rows.iter().filter(|row| !row.sample.is_generated()).map(|row| {
         let mut score = base(&forests, row);
         let base = score.points();
         for (member, term) in NEURAL_MEMBERS.into_iter().zip(&terms) {

@@ -10,11 +10,11 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::{
     context::{Context, Origin},
-    filter::Verdict,
     limit::Limit,
     model::Model,
     policy::{Action, Category},
     score::Rule,
+    verdict::Verdict,
 };
 
 #[derive(Clone, Copy, EnumIter, IntoStaticStr)]

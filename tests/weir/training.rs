@@ -32,7 +32,7 @@ fn a_bundle_is_learnt_from_any_mailbox_and_depends_only_on_the_seed() {
             .as_array()
             .unwrap()
             .iter()
-            .any(|row| row["model"] == "ensemble" && row["accuracy"] == 1.0),
+            .any(|row| row["model"] == "ensemble" && row["one_minus_auc"] == 0.0),
         "{report}"
     );
     site.json("train mail --ham inbox --out second --json");

@@ -93,14 +93,14 @@ impl Renderer<'_> {
 
     fn open(&mut self, tag: &Tag) {
         let name = &*tag.name;
-        if self.content.markup.len() < TAGS_NOTED {
+        self.close_implied_by(name);
+        let look = self.look().inside(self.style_of(tag));
+        if self.content.markup.len() < TAGS_NOTED && look.shows_text() {
             let shape = tag
                 .attributes()
                 .fold(xxh3_64(name), |seed, (name, _)| xxh3_64_with_seed(name, seed));
             self.content.markup.push(shape as u32);
         }
-        self.close_implied_by(name);
-        let look = self.look().inside(self.style_of(tag));
         match name {
             b"style" => {
                 self.code = Some(Code::Style(
@@ -132,7 +132,7 @@ impl Renderer<'_> {
             self.open.push((xxh3_64(name), look));
         } else if !self.look().shows_text() || !look.shows_text() {
             // Unclosed tags pile up in good mail too. That matters only where text could hide.
-            self.content.exceed(Limit::HtmlDepth);
+            self.content.limits.insert(Limit::HtmlDepth);
             self.open.clear();
         }
     }
@@ -230,12 +230,12 @@ impl Renderer<'_> {
     fn end_code(&mut self) {
         match self.code.take() {
             Some(Code::Style(css, conditional)) => self.sheet.add(&css, conditional),
-            Some(Code::Script(code)) => {
-                // JSON-LD, which receipts and bookings carry for the client to read, is no script.
-                if !matches!(code.trim_ascii_start().first(), Some(b'{' | b'[')) {
-                    self.content.scripts += &String::from_utf8_lossy(&code);
-                    self.content.scripts.push('\n');
-                }
+            // JSON-LD, which receipts and bookings carry for the client to read, is no script.
+            Some(Code::Script(code))
+                if !matches!(code.trim_ascii_start().first(), Some(b'{' | b'[')) =>
+            {
+                self.content.scripts += &String::from_utf8_lossy(&code);
+                self.content.scripts.push('\n');
             }
             _ => {}
         }
