@@ -61,9 +61,9 @@ class Encoder:
 
     def normalise(self, x: Array, name: str) -> Array:
         x = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-12)
-        x *= self.weights[f"{name}.LayerNorm.weight"]
-        x += self.weights[f"{name}.LayerNorm.bias"]
-        return x
+        scale, shift = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        normalised: Array = x * scale + shift
+        return normalised
 
     def attend(self, x: Array, name: str) -> Array:
         query, key, value = (

@@ -57,7 +57,7 @@ section!(Http { listen: String = "127.0.0.1:8896".into() });
 
 section!(Thresholds {
     tag: f32 = 5.0,
-    quarantine: f32 = 8.0,
+    quarantine: f32 = 9.0,
     reject: Option<f32>,
 });
 

@@ -19,6 +19,9 @@ const DISTINCTIVE: usize = 5;
 /// Country endings that are sold worldwide, so that `brand.co` says nothing about a country.
 const OPEN_COUNTRIES: &str = "ai cc cf cm co ga gq io me ml om pw su tk to tv us ws";
 
+/// As in "Your PayPal Team". None of them is anyone's given name.
+const ARTICLES: &str =
+    "the your my l votre ihr ihre dein deine das der die equipe equipo il het uw jouw";
 const PEOPLES_NAMES: [&str; 7] =
     ["ally", "chase", "elster", "huntington", "norton", "schwab", "wise"];
 
@@ -151,7 +154,11 @@ impl Brands {
         // Endings such as that of "Amazon.co.jp" are filler too.
         let is_ending =
             |word: &str| word.len() <= 3 && from.name.to_lowercase().contains(&format!(".{word}"));
-        let is_filler = |word: &&String| topics::is_role(words::hash(word)) || is_ending(word);
+        let is_filler = |word: &&String| {
+            topics::is_role(words::hash(word))
+                || is_ending(word)
+                || ARTICLES.split(' ').any(|article| article == *word)
+        };
         let (leading, trailing) = (
             name.iter().take_while(is_filler).count(),
             name.iter().rev().take_while(is_filler).count(),
@@ -196,6 +203,7 @@ impl Brands {
     pub fn imitated_by(&self, host: &Host, named: &[BrandId]) -> Option<BrandId> {
         if host.is_ip()
             || WELL_KNOWN.covers(host)
+            || FREE_MAIL.covers(host)
             || host.suffixes().any(|suffix| self.by_domain.contains_key(suffix))
         {
             return None;

@@ -5,7 +5,7 @@ use super::{
     Signals,
     brands::{BrandId, Brands, Claim},
     headers::is_mail_system,
-    hosts::{CLICK_TRACKERS, FREE_MAIL, WELL_KNOWN},
+    hosts::{CLICK_TRACKERS, FREE_HOSTING, FREE_MAIL, WELL_KNOWN},
     words::Word,
 };
 use crate::{
@@ -82,7 +82,7 @@ impl<'a> Identity<'a> {
                 self.host.is_some_and(|host| {
                     brands.lists(brand, host)
                         && !FREE_MAIL.names(host)
-                        && host.subdomain().is_empty()
+                        && (host.subdomain().is_empty() || FREE_HOSTING.names(host))
                 })
             };
             match claim {

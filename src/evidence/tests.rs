@@ -113,6 +113,7 @@ fn a_brands_name_on_another_domain_is_noticed_in_any_dress() {
         "Amazon.de",
         "Booking.com",
         "DHL Paket",
+        "L'équipe Vinted",
         "Bank of America Alerts",
         "𝗡𝗲𝘁𝗳𝗹𝗶𝘅",
     ] {

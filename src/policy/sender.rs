@@ -4,7 +4,8 @@ use super::{Case, Popular};
 use crate::{
     auth::{DmarcPolicy, Proof},
     config::Settings,
-    evidence::{Signal, Signals, brands::Claim, hosts, is_role, words},
+    evidence::{Signal, brands::Claim, hosts, is_role, words},
+    message::{Host, Link},
     score::Rule,
 };
 
@@ -52,9 +53,12 @@ pub fn standing(case: &Case, popular: &Popular, has_payload: bool) -> Option<(Ru
             || hosts::FREE_HOSTING.covers(host)
             || hosts::CLICK_TRACKERS.covers(host)
     };
-    // A brand's staff write to mailing lists, which break signatures. They do so in their own names.
+    // A brand's staff write to mailing lists, which break signatures. They do so in their own
+    // names, and where the domain's policy is strict a list puts its own address in From.
+    let found = &case.context.authentication;
     let speaks_for_brand = || {
-        matches!(brands.claimed_by(from), Some(Claim::Whole(_)))
+        (found.dmarc_policy != DmarcPolicy::None && found.has("dmarc", "fail"))
+            || matches!(brands.claimed_by(from), Some(Claim::Whole(_)))
             || [&from.name, from.local_part()]
                 .iter()
                 .flat_map(|text| words::hashes(text))
@@ -67,15 +71,17 @@ pub fn standing(case: &Case, popular: &Popular, has_payload: bool) -> Option<(Ru
         (Proof::Proven, true) if popular.covers(host) && !is_open() => {
             Some(Rule::PopularProven).filter(|_| !has_payload)?
         }
-        (_, true) if is_impostor(&case.evidence.signals) => Rule::BrandImpostor,
+        (_, true) if is_impostor(case, host) => Rule::BrandImpostor,
         _ => return None,
     };
     Some((rule, host.to_string()))
 }
 
-/// Brands do advertise from domains that no table lists, but they send notices from their own.
-fn is_impostor(signals: &Signals) -> bool {
+/// Brands do send from domains that no table lists. Such mail links to sites that are known, or is
+/// a catalogue of many links, and is left to the model.
+fn is_impostor(case: &Case, host: &Host) -> bool {
     use Signal::*;
+    let (signals, brands) = (&case.evidence.signals, case.sender.brands);
     let notice = [
         WordsAccount,
         WordsBank,
@@ -87,9 +93,28 @@ fn is_impostor(signals: &Signals) -> bool {
         WordsMailbox,
         WordsDocument,
     ];
-    let is_catalogue = signals.get(LinksVaried) >= 8.0;
     let is_notice = notice.iter().any(|&topic| signals.has(topic));
-    let borrows_domain_and_name = signals.has(BrandLookAlike) && signals.has(BrandInName);
-    (signals.has(BrandAsName) && (is_notice || !is_catalogue))
-        || (borrows_domain_and_name && is_notice && !signals.has(LinksVaried))
+    // A brand's name as a subdomain is also how help desks and survey services send for it.
+    let is_registered_look_alike = || {
+        let claim = brands
+            .claimed_by(&case.message.headers.from)
+            .map(|(Claim::Whole(brand) | Claim::Part(brand))| brand);
+        Host::parse(host.domain())
+            .is_some_and(|domain| brands.imitated_by(&domain, claim.as_slice()).is_some())
+    };
+    let links = signals.get(LinksVaried);
+    let imitates =
+        signals.has(BrandLookAlike) && signals.has(WordsBrand) && is_notice && links < 4.0;
+    let mut first_hosts = case
+        .message
+        .body
+        .visible_links()
+        .take(3)
+        .flat_map(Link::hops)
+        .map(|hop| &hop.host)
+        .peekable();
+    let leads_to_stranger =
+        first_hosts.peek().is_none() || first_hosts.any(|host| !brands.knows(host));
+    leads_to_stranger
+        && ((signals.has(BrandAsName) && links < 8.0) || (imitates && is_registered_look_alike()))
 }

@@ -193,12 +193,13 @@ fn people_and_firms_that_share_a_brands_name_are_no_impostors() {
         ("Chase", "cli@example.org"),
         ("Apple Bank", "alerts@applebank.com"),
         ("Sparkasse", "info@sparkasse-hannover.de"),
+        ("Google", "comments-noreply@docs.google.com"),
         ("Microsoft Outlook", "postmaster@outlook.com"),
     ] {
         let verdict = judge(
             &format!("From: {name} <{address}>"),
             address.split('@').nth(1).unwrap(),
-            "The invoice for your account is attached.",
+            "The invoice for your Microsoft account is attached.",
         );
         assert!(!verdict.has(BrandImpostor), "{name}");
     }
@@ -225,4 +226,14 @@ fn an_attached_sign_in_form_is_flagged_unless_it_opens_secure_mail() {
     };
     assert_flagged(&posting_to("example.net"), PagePasswordForm);
     assert!(!posting_to("res.cisco.com").has(PagePasswordForm));
+}
+
+#[test]
+fn a_brands_mail_from_an_unlisted_domain_is_no_impostor_if_it_links_to_the_brand() {
+    let verdict = judge(
+        "From: PayPal <news@example.net>",
+        "example.net",
+        &format!("{NOTICE} https://www.paypal.com/"),
+    );
+    assert!(!verdict.has(BrandImpostor));
 }

@@ -25,7 +25,7 @@ pub enum Rule {
     BrandProven,
     /// It is proven to come from a popular domain, and has no suspect link, file or number to call.
     PopularProven,
-    /// It speaks for a brand from the brand's own domain, and the checks do not bear that out.
+    /// From is a brand's own domain, the checks do not bear that out, and it is no employee's post to a list.
     BrandForged,
     /// It is a notice in a brand's name, from a domain that is not the brand's.
     BrandImpostor,
