@@ -291,3 +291,11 @@ fn a_named_text_part_is_an_attachment_too() {
     ));
     assert_eq!(message.attachments.iter().map(|file| &*file.name).collect::<Vec<_>>(), ["a.vbs"]);
 }
+
+#[test]
+fn hidden_characters_inside_a_word_do_not_split_it() {
+    assert_eq!(
+        shown(&html("ver<s style='font-size:0'> \n]</s>ify<s style='font-size:0'>\n</s>now")),
+        "verify now"
+    );
+}

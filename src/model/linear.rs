@@ -13,7 +13,7 @@ pub type FixedMap<K, V> = HashMap<K, V, FixedState>;
 
 /// Naive Bayes takes words to be independent, so over a long text it only grows sure of itself.
 const BAYES_TOKENS_A_GROUP: usize = 120;
-const PEAK_SHARE: f32 = 0.8;
+const MOST_DILUTION: f32 = 0.2;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TokenWeights {
@@ -34,8 +34,8 @@ impl TokenWeights {
         groups.iter().map(|group| self.read(group)).sum()
     }
 
-    /// Between the whole group's score and the highest of any reading from its start. The first
-    /// is the more accurate, and nothing that follows a lure can lower the second.
+    /// The whole group's score, but never much less than that of any reading from its start, so
+    /// that what follows a lure cannot dilute it.
     fn read(&self, group: &Group) -> f32 {
         let (mut sum, mut whole, mut peak) = (0.0, 0.0, f32::MIN);
         for (length, &token) in (1..).zip(&group.tokens) {
@@ -45,7 +45,7 @@ impl TokenWeights {
                 peak = peak.max(whole);
             }
         }
-        whole + PEAK_SHARE * (peak - whole).max(0.0)
+        whole.max(peak - MOST_DILUTION)
     }
 }
 

@@ -44,7 +44,15 @@ fn has_late_style(source: &str) -> bool {
 
 fn render_with(sheet: Sheet, source: &str, content: &mut Content) -> Sheet {
     let text = std::mem::take(&mut content.text).into_bytes();
-    let mut renderer = Renderer { text, content, sheet, open: Vec::new(), code: None, link: None };
+    let mut renderer = Renderer {
+        text,
+        content,
+        sheet,
+        open: Vec::new(),
+        code: None,
+        hidden_run_is_blank: None,
+        link: None,
+    };
     tokens::feed(source, &mut renderer);
     renderer.end_code();
     renderer.end_link();
@@ -70,6 +78,7 @@ struct Renderer<'a> {
     /// The hashed name and look of each open element.
     open: Vec<(u64, Look)>,
     code: Option<Code>,
+    hidden_run_is_blank: Option<bool>,
     /// The position of the link whose label is being read.
     link: Option<usize>,
 }
@@ -85,13 +94,23 @@ impl Renderer<'_> {
             Some(Code::Style(code, _) | Code::Script(code)) => code.extend_from_slice(text),
             Some(Code::Other) => {}
             None if visible => self.text.extend_from_slice(text),
-            // Layouts often shrink the space between two words to nothing.
-            None if text.trim_ascii().is_empty() => self.text.push(b' '),
-            None => self.content.hidden_letters += letters(text),
+            None => {
+                self.content.hidden_letters += letters(text);
+                *self.hidden_run_is_blank.get_or_insert(true) &= text.trim_ascii().is_empty();
+            }
+        }
+    }
+
+    /// Layouts often shrink the space between two words to nothing. A run of text arrives in
+    /// pieces, which differ with the line ends, so it is judged at the next tag.
+    fn end_run(&mut self) {
+        if self.hidden_run_is_blank.take() == Some(true) {
+            self.text.push(b' ');
         }
     }
 
     fn open(&mut self, tag: &Tag) {
+        self.end_run();
         let name = &*tag.name;
         self.close_implied_by(name);
         let look = self.look().inside(self.style_of(tag));
@@ -138,6 +157,7 @@ impl Renderer<'_> {
     }
 
     fn close(&mut self, name: &[u8]) {
+        self.end_run();
         self.end_code();
         if name == b"a" {
             self.end_link();
