@@ -80,6 +80,7 @@ impl Listing {
             self.names.push(text(&header[..100]));
             bytes = bytes.get(512 + (size as usize).next_multiple_of(512)..).unwrap_or_default();
         }
+        self.is_cut = self.names.len() == ENTRIES && infer::archive::is_tar(bytes);
     }
 
     /// RAR 4 and 5 both keep names as plain text in the header before each file. The first file's

@@ -39,6 +39,11 @@ fn zip(entries: &[(&str, &[u8])]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
+/// One empty file.
+fn tar(name: &str) -> Vec<u8> {
+    [format!("{name:\0<124}").as_bytes(), b"00000000000\0", &[0; 121], b"ustar", &[0; 250]].concat()
+}
+
 fn pdf(streams: &[&[u8]]) -> Vec<u8> {
     let mut file = b"%PDF-1.7\n".to_vec();
     for stream in streams {
@@ -103,10 +108,8 @@ fn everyday_files_are_left_alone() {
 #[test]
 fn programs_and_macros_are_found_inside_containers() {
     let inner = zip(&[("order.js", b"x")]);
-    let tar =
-        [&b"order.exe"[..], &[0; 115], b"00000000000\0", &[0; 121], b"ustar", &[0; 250]].concat();
     for bytes in [
-        &tar[..],
+        &tar("order.exe")[..],
         &inner[..],
         &zip(&[("inner.zip", &inner)]),
         b"Rar!\x1a\x07\x01\0\x80\0\x09order.exe\x0a\x03",
@@ -125,6 +128,7 @@ fn an_archive_of_too_many_entries_says_so() {
     let names: Vec<String> = (0..2001).map(|number| number.to_string()).collect();
     let entries: Vec<_> = names.iter().map(|name| (name.as_str(), &b""[..])).collect();
     assert_eq!(examine("a.zip", &zip(&entries)).limits, [Limit::ArchiveEntries].into());
+    assert_eq!(examine("a.tar", &tar("a.txt").repeat(2001)).limits, [Limit::ArchiveEntries].into());
 }
 
 #[test]

@@ -25,9 +25,9 @@ pub enum Rule {
     BrandProven,
     /// It is proven to come from a popular domain, and has no suspect link, file or number to call.
     PopularProven,
-    /// From is a brand's own domain, the checks do not bear that out, and it is no employee's post to a list.
+    /// From is a brand's own domain, in the brand's voice or under strict DMARC, and the checks fail.
     BrandForged,
-    /// It is a notice in a brand's name, from a domain that is not the brand's.
+    /// It comes in a brand's name from another's domain, and does not lead to sites that are known.
     BrandImpostor,
     /// It is from a person at a brand's domain, and the checks do not bear that out.
     BrandUnproven,
