@@ -14,12 +14,13 @@ use sha2::{Digest, Sha256};
 use crate::{
     evidence::call_back_number_in,
     limit::{Exceeded, Limit},
-    message::{Attachment, Content, Host, Link, Message},
+    message::{Attachment, Content, Host, Link, Message, extension_of},
     score::Rule,
 };
 
-/// Of each kind. Names and first bytes are checked for all.
-const FILES_OPENED: usize = 10;
+/// Archives, Office files, pages and invitations. Names and first bytes are checked for all.
+const FILES_OPENED: usize = 30;
+const PDFS_OPENED: usize = 10;
 const CALENDAR_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, Default)]
@@ -92,7 +93,7 @@ impl Findings {
                 _ => continue,
             };
             opened += 1;
-            if opened <= 3 * FILES_OPENED {
+            if opened <= FILES_OPENED {
                 open(&mut findings, file);
             } else {
                 findings.limits.insert(Limit::Attachments);
@@ -111,7 +112,7 @@ impl Findings {
             .inline_images
             .iter()
             .for_each(|digits| scanner.scan_file(|| base64_decode(digits)));
-        for file in of_kind(Kind::Pdf).take(FILES_OPENED) {
+        for file in of_kind(Kind::Pdf).take(PDFS_OPENED) {
             let bytes = file.bytes();
             let pdf = pdf::read(&bytes);
             self.links.extend(pdf.links.iter().filter_map(|url| Link::parse(url)));
@@ -119,7 +120,7 @@ impl Findings {
             pdf.jpegs.iter().for_each(|picture| scanner.scan_file(|| Some(picture)));
             pdf.bitmaps.into_iter().for_each(|picture| scanner.scan(picture));
         }
-        if of_kind(Kind::Pdf).nth(FILES_OPENED).is_some() {
+        if of_kind(Kind::Pdf).nth(PDFS_OPENED).is_some() {
             self.limits.insert(Limit::Attachments);
         }
         if scanner.is_spent() {
@@ -141,10 +142,7 @@ impl Findings {
 
     /// `if_program` is the rule for a program that does not hide what it is.
     fn judge_name(&mut self, name: &str, if_program: Rule) {
-        let Some((_, extension)) = name.trim_end_matches(['.', ' ']).rsplit_once('.') else {
-            return;
-        };
-        let extension = extension.to_lowercase();
+        let Some(extension) = extension_of(name) else { return };
         if Kind::of_extension(&extension) == Kind::Program {
             self.add(
                 if poses_as_document(name) { Rule::AttachmentDisguised } else { if_program },

@@ -13,7 +13,7 @@ use futures_util::future::join_all;
 use mail_auth::{DnsError, Error, MessageAuthenticator};
 use tokio::time::{Instant, timeout_at};
 
-use crate::message::{Host, Link, Message};
+use crate::message::{Host, Message};
 
 const DOMAINS_LOOKED_UP: usize = 8;
 
@@ -69,7 +69,7 @@ impl Name {
     /// The sender's domain, and those of the first links.
     pub fn domains_in(raw: &Bytes) -> Vec<Self> {
         let message = Message::read(raw);
-        let linked = message.body.links.iter().flat_map(Link::hops).map(|hop| &hop.host);
+        let linked = message.body.link_hosts();
         let hosts = message.headers.from.host.iter().chain(linked).filter(|host| host.is_public());
         let mut seen = BTreeSet::new();
         let domains =

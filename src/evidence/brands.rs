@@ -52,6 +52,13 @@ pub enum Claim {
     Part(BrandId),
 }
 
+impl Claim {
+    pub fn brand(self) -> BrandId {
+        let (Self::Whole(brand) | Self::Part(brand)) = self;
+        brand
+    }
+}
+
 #[derive(Default)]
 pub struct Brands {
     /// Each brand's title, and the skeletons of its names.

@@ -56,8 +56,7 @@ impl<'a> Identity<'a> {
         let brands = self.brands;
         let from = &message.headers.from;
         let claim = brands.claimed_by(from).filter(|_| !is_mail_system(from));
-        let mut named: Vec<BrandId> =
-            claim.iter().map(|(Claim::Whole(brand) | Claim::Part(brand))| *brand).collect();
+        let mut named: Vec<BrandId> = claim.map(Claim::brand).into_iter().collect();
         named.extend(brands.mentioned(opening));
         named.dedup();
         named.truncate(BRANDS_COMPARED);
@@ -107,8 +106,7 @@ impl<'a> Identity<'a> {
         {
             self.note_ways_out(message, signals);
         }
-        let mut hosts: Vec<&Host> =
-            message.body.links.iter().flat_map(|link| link.hops()).map(|hop| &hop.host).collect();
+        let mut hosts: Vec<&Host> = message.body.link_hosts().collect();
         hosts.dedup();
         let strange = hosts.into_iter().filter(|host| !self.is_familiar(host)).take(HOSTS_COMPARED);
         self.note_imitation(strange, &named, LinkLookAlike, signals);
@@ -134,7 +132,7 @@ impl<'a> Identity<'a> {
 
     /// Anyone can type a known address, but a forger who sends the reader nowhere gains nothing.
     fn note_ways_out(&self, message: &Message, signals: &mut Signals) {
-        let hosts = || message.body.links.iter().flat_map(|link| link.hops()).map(|hop| &hop.host);
+        let hosts = || message.body.link_hosts();
         let mailboxes =
             message.body.mail_links.iter().filter_map(|address| Mailbox::new("", address).host);
         let mut replies =

@@ -81,6 +81,11 @@ impl Content {
         Some(position)
     }
 
+    /// The host of every link, hidden or not, and of each address that it leads on to.
+    pub fn link_hosts(&self) -> impl Iterator<Item = &Host> {
+        self.links.iter().flat_map(Link::hops).map(|hop| &hop.host)
+    }
+
     pub fn visible_links(&self) -> impl Iterator<Item = &Link> {
         self.links.iter().filter(|link| !link.hidden)
     }

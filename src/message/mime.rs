@@ -30,10 +30,8 @@ impl Attachment {
         self.encoding.decode(&self.encoded).bytes
     }
 
-    /// In lower case, and without the dots and spaces that Windows drops from a name's end.
     pub fn extension(&self) -> String {
-        let name = self.name.trim_end_matches(['.', ' ']);
-        name.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase()
+        extension_of(&self.name).unwrap_or_default()
     }
 
     /// The content as text, in its declared charset.
@@ -53,6 +51,11 @@ impl Attachment {
                 .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from),
         }
     }
+}
+
+/// In lower case, and without the dots and spaces that Windows drops from a name's end.
+pub fn extension_of(name: &str) -> Option<String> {
+    Some(name.trim_end_matches(['.', ' ']).rsplit_once('.')?.1.to_lowercase())
 }
 
 /// A message or one of its parts.

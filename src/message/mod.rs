@@ -15,7 +15,7 @@ pub use content::Content;
 pub use headers::{Field, Fields, Headers, Mailbox};
 pub use host::Host;
 pub use link::{Link, find_links};
-pub use mime::Attachment;
+pub use mime::{Attachment, extension_of};
 
 use crate::limit::Exceeded;
 

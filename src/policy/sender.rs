@@ -96,9 +96,7 @@ fn is_impostor(case: &Case, host: &Host) -> bool {
     let is_notice = notice.iter().any(|&topic| signals.has(topic));
     // A brand's name as a subdomain is also how help desks and survey services send for it.
     let is_registered_look_alike = || {
-        let claim = brands
-            .claimed_by(&case.message.headers.from)
-            .map(|(Claim::Whole(brand) | Claim::Part(brand))| brand);
+        let claim = brands.claimed_by(&case.message.headers.from).map(Claim::brand);
         Host::parse(host.domain())
             .is_some_and(|domain| brands.imitated_by(&domain, claim.as_slice()).is_some())
     };
